@@ -1,0 +1,186 @@
+"""The dataset's tables and columns. The codebook in datapackage.json is made from this."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import polars as pl
+
+FORMAT_VERSION = 1
+RATINGS = ("interest", "qos", "qor", "qoe")
+
+ColumnType = Literal["string", "integer", "number", "boolean", "datetime"]
+DTYPES: dict[ColumnType, pl.DataType] = {
+    "string": pl.String(),
+    "integer": pl.Int64(),
+    "number": pl.Float64(),
+    "boolean": pl.Boolean(),
+    "datetime": pl.Datetime("ms", "UTC"),
+}
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    type: ColumnType
+    description: str
+    required: bool = False
+    private: bool = False
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    description: str
+    columns: tuple[Column, ...]
+
+
+_SESSION = Column("session_id", "string", "Random id of the session.", required=True)
+_ARM = Column("arm", "string", "The session's experimental condition.", required=True)
+_STEP = Column("step", "integer", "Place of the view in its session, from 1.", required=True)
+
+SESSIONS = Table(
+    "sessions",
+    "One row for each participant's visit.",
+    (
+        _SESSION,
+        _ARM,
+        Column("version", "string", "The study version that the session started with and kept."),
+        Column("kind", "string", "participant, preview, bot or simulated."),
+        Column("region", "string", "The region that the participant picked."),
+        Column("network", "string", "The emulated network, where the study gives one."),
+        Column("language", "string", "Language of the pages."),
+        Column("device", "string", "phone, tablet or desktop."),
+        Column(
+            "status",
+            "string",
+            "completed; abandoned; open (recently active, so it may go on); "
+            "or technical (left after a video failed, which is not abandonment).",
+        ),
+        Column("views", "integer", "Number of rows that the session has in views."),
+        Column("technical_failures", "integer", "Videos that failed to play and were replaced."),
+        Column("failed_checks", "integer", "Attention checks answered wrongly."),
+        Column("started_at", "datetime", "When consent was given."),
+        Column("ended_at", "datetime", "When the session was last active."),
+        Column("recruiter_id", "string", "The id from the recruiter's link.", private=True),
+    ),
+)
+
+VIEWS = Table(
+    "views",
+    "One row for each video watched. A video that failed to play is only in events.",
+    (
+        _SESSION,
+        _ARM,
+        _STEP,
+        Column("video_id", "string", "The video watched.", required=True),
+        Column("cached", "boolean", "The video was deliverable in high QoS.", required=True),
+        Column("interest", "integer", "Interest in the content, 1 to 5 stars.", required=True),
+        Column("qos", "integer", "Satisfaction with playback, 1 to 5 stars.", required=True),
+        Column("qor", "integer", "Relevance of the slate, 1 to 5 stars.", required=True),
+        Column("qoe", "integer", "Overall enjoyment, 1 to 5 stars.", required=True),
+        Column(
+            "origin",
+            "string",
+            "How the video was reached: trending (the first choice), slate (a click on the "
+            "previous view's slate) or fresh (any other way).",
+        ),
+        Column("position", "integer", "Its place, from 1, in the list that it was chosen from."),
+        Column("nudged", "boolean", "It came from a slate and was not in that slate's baseline."),
+        Column("relevance", "number", "Its relevance to the previous video, 0 to 1."),
+        Column(
+            "outcome",
+            "string",
+            "continued; completed (the last step, submitted); abandoned (the session ended here); "
+            "open (the session may go on); or technical (the next video failed).",
+        ),
+        Column("duration_s", "number", "Length of the video."),
+        Column("watched_s", "number", "Content played. Stalls and hidden time do not count."),
+        Column("hidden_ms", "integer", "Time during which the tab was hidden."),
+        Column("startup_ms", "integer", "From pressing Play to the first moving picture."),
+        Column("buffering_ms", "integer", "Natural buffering, which the study did not plan."),
+        Column("planned_startup_ms", "integer", "Start-up delay that the study planned."),
+        Column("planned_stalls", "integer", "Stalls planned in the whole video."),
+        Column("planned_stall_ms", "integer", "Their total length."),
+        Column("due_stalls", "integer", "Planned stalls within the content that was played."),
+        Column("due_stall_ms", "integer", "Their total planned length."),
+        Column("delivered_stalls", "integer", "Stalls that the player delivered."),
+        Column("delivered_stall_ms", "integer", "Their total length, measured in the browser."),
+        Column("height_px", "integer", "The lowered resolution, where the arm sets one."),
+        Column("opened_at", "datetime", "When the view opened."),
+        Column("closed_at", "datetime", "When its ratings were submitted."),
+        Column("comment", "string", "The participant's optional comment.", private=True),
+    ),
+)
+
+RECOMMENDATIONS = Table(
+    "recommendations",
+    "One row for each position of the slate shown beside a view.",
+    (
+        _SESSION,
+        _STEP,
+        Column("position", "integer", "Place in the slate, from 1.", required=True),
+        Column("video_id", "string", "The video shown there.", required=True),
+        Column("cached", "boolean", "That video was cached.", required=True),
+        Column("nudged", "boolean", "That video is nowhere in the baseline."),
+        Column("relevance", "number", "Its relevance to the video being watched, 0 to 1."),
+        Column("clicked", "boolean", "It was chosen as the next video."),
+        Column("baseline_video_id", "string", "The video at this position without nudging."),
+        Column("baseline_relevance", "number", "Relevance of that baseline video."),
+        Column("estimated_qos", "number", "The qoe policy's estimate of QoS, in stars."),
+        Column("estimated_interest", "number", "The qoe policy's estimate of interest, in stars."),
+        Column("score", "number", "The score by which the qoe policy ranked it."),
+    ),
+)
+
+EVENTS = Table(
+    "events",
+    "What the player and the page logged, one row for each event.",
+    (
+        _SESSION,
+        _STEP,
+        Column("video_id", "string", "The video in the player."),
+        Column("page", "integer", "Random id of the page load; a reload makes a new one."),
+        Column("number", "integer", "Order of the event within its page load."),
+        Column(
+            "type",
+            "string",
+            "play, pause, startup, stall, buffering, hidden, visible, blocked, progress, ended, "
+            "rating or error.",
+            required=True,
+        ),
+        Column("time_ms", "integer", "Time since the page loaded, by the browser's clock."),
+        Column("position_s", "number", "Position in the video."),
+        Column("duration_ms", "integer", "Length of a startup, stall, buffering or hidden spell."),
+        Column("planned_position_s", "number", "Where a stall was planned."),
+        Column("planned_ms", "integer", "Planned length of a stall or of the start-up delay."),
+        Column("detail", "string", "Name of a rating, or the code of an error."),
+        Column("stars", "integer", "Value of a rating."),
+        Column("received_at", "datetime", "When the server stored the event."),
+    ),
+)
+
+CACHES = Table(
+    "caches",
+    "The cached videos of each region.",
+    (
+        Column("version", "string", "The study version."),
+        Column("region", "string", "The region.", required=True),
+        Column("video_id", "string", "A cached video.", required=True),
+    ),
+)
+
+ANSWERS = Table(
+    "answers",
+    "Answers to the study's own questions before and after the videos.",
+    (
+        _SESSION,
+        Column("question", "string", "The question's id in the study file.", required=True),
+        Column("answer", "string", "The chosen option. Free text is in `text`."),
+        Column("passed", "boolean", "For an attention check, whether the answer was right."),
+        Column("text", "string", "A free-text answer.", private=True),
+    ),
+)
+
+TABLES = {
+    table.name: table for table in (SESSIONS, VIEWS, RECOMMENDATIONS, EVENTS, CACHES, ANSWERS)
+}

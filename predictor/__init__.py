@@ -1,0 +1,6 @@
+"""Network QoS prediction: response time and throughput for any user and service."""
+
+import lazy_loader
+
+# The public names are listed in __init__.pyi and imported on first use, to keep start-up short.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,1 @@
+"""Runs things: the study file, the site, the store, the simulator and the command line."""

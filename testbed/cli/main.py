@@ -1,0 +1,35 @@
+"""The entry point: gathers the commands and turns a user's error into one message."""
+
+from typing import Any
+
+import click
+
+from analysis.errors import DataError
+from predictor.errors import PredictorError
+from recommender.errors import RecommenderError
+from testbed.cli import analyze, qos
+from testbed.errors import StudyError
+
+
+class Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (StudyError, DataError, PredictorError, RecommenderError) as error:
+            raise click.ClickException(str(error)) from error
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            place = f"{error.filename}: " if error.filename else ""
+            raise click.ClickException(f"{place}{error.strerror or error}") from error
+
+
+@click.group(
+    name="qosrec",
+    cls=Commands,
+    commands=[*analyze.COMMANDS, *qos.COMMANDS],
+    context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
+)
+@click.version_option(package_name="qosrec")
+def main() -> None:
+    """Run, simulate and analyse studies of QoS-aware video recommendation."""

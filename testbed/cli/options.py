@@ -1,0 +1,26 @@
+"""Arguments and options that several commands share, so that they are spelled alike."""
+
+from pathlib import Path
+
+import click
+
+EXISTING_PATH = click.Path(exists=True, path_type=Path)
+EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+EXISTING_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
+FILE = click.Path(dir_okay=False, path_type=Path)
+FOLDER = click.Path(file_okay=False, path_type=Path)
+COUNT = click.IntRange(min=1)
+
+study = click.argument("study", type=EXISTING_FOLDER)
+out_folder = click.option("--out", type=FOLDER, required=True, help="Folder to write to.")
+seed = click.option(
+    "--seed", type=click.IntRange(0, 2**32 - 1), default=0, help="Seed of all random draws."
+)
+workers = click.option("--workers", type=COUNT, help="Local cores to use.  [default: all]")
+scheduler = click.option(
+    "--scheduler", metavar="ADDRESS", help="Run on the Dask cluster at this address."
+)
+host = click.option("--host", default="127.0.0.1", help="Address to listen on.")
+port = click.option(
+    "--port", type=click.IntRange(1, 65535), default=8000, help="Port to listen on."
+)
