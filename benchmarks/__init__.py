@@ -1,0 +1,1 @@
+"""Scripts that measure speed and memory. `python -m benchmarks` runs them all."""
