@@ -1,1 +1,11 @@
+from .data.measurements import Measurements as Measurements
+from .data.splits import Split as Split
+from .data.splits import split as split
+from .data.wsdream import read_wsdream as read_wsdream
 from .errors import PredictorError as PredictorError
+from .model import Model as Model
+from .model import Prediction as Prediction
+from .model import train as train
+from .model_file import load_model as load_model
+from .model_file import save_model as save_model
+from .registry import MODELS as MODELS

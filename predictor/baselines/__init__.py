@@ -1,0 +1,1 @@
+"""The classic predictors: means, neighbourhoods and matrix factorisation."""

@@ -1,0 +1,1 @@
+"""Measurements, their users and services, and the splits made of them."""

@@ -1,0 +1,1 @@
+"""NFMF and llmQoS. Every module here but `settings` needs torch."""

@@ -1,0 +1,118 @@
+"""Language-model features of users and services (llmQoS, section III-A)."""
+
+import hashlib
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+import safetensors
+import safetensors.numpy
+import torch
+from filelock import FileLock
+
+from predictor.errors import PredictorError
+from predictor.method import Progress
+
+BATCH_SIZE = 32
+LONGEST_SENTENCE_TOKENS = 256
+_CLAUSES = {
+    "url": "at url",
+    "provider": "hosted by",
+    "region": "located in",
+    "autonomous_system": "in autonomous system",
+}
+
+
+def sentences(table: pl.DataFrame, kind: str) -> list[str]:
+    """The paper's sentence for each user or service. A missing attribute leaves out its clause."""
+    clauses = [pl.lit(f"{words} ") + pl.col(name) for name, words in _CLAUSES.items()]
+    sentence = pl.concat_str(pl.lit(f"web {kind}"), *clauses, separator=", ", ignore_nulls=True)
+    return table.select(sentence + ".").to_series().to_list()
+
+
+def cache_folder() -> Path:
+    if chosen := os.environ.get("QOSREC_CACHE"):
+        return Path(chosen)
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "qosrec"
+
+
+def text_features(
+    texts: list[str], model: str, pooling: str, progress: Progress = lambda done, total: None
+) -> np.ndarray:
+    """One vector for each text, from a hub model or a model folder, cached on disk.
+
+    `pooling` is 'first', 'last', 'mean', or 'auto': the paper's rule, which takes the last real
+    token of a causal model and the first token of any other.
+    """
+    distinct, place = np.unique(np.array(texts, object), return_inverse=True)
+    key = json.dumps([_identity(model), distinct.tolist()])
+    path = cache_folder() / "text" / f"{hashlib.sha256(key.encode()).hexdigest()}.safetensors"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(path.with_suffix(".lock")):
+        try:
+            pooled = safetensors.numpy.load_file(path)
+        except (FileNotFoundError, safetensors.SafetensorError):
+            pooled = _encode(distinct.tolist(), model, progress)
+            safetensors.numpy.save_file(pooled, path)
+    if pooling == "auto":
+        pooling = "last" if pooled["causal"] else "first"
+    return pooled[pooling][place]
+
+
+def _identity(model: str) -> object:
+    """A hub model's name, or the state of a folder, so that edited weights miss the cache."""
+    folder = Path(model)
+    if not folder.is_dir():
+        return model
+    files = sorted(file for file in folder.resolve().iterdir() if file.is_file())
+    return [(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files]
+
+
+def _load(name: str) -> tuple[Any, Any, bool]:
+    import transformers
+
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    try:
+        tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+        model = transformers.AutoModel.from_pretrained(
+            name,
+            dtype="auto" if torch.cuda.is_available() else torch.float32,
+            trust_remote_code=False,
+        )
+    except (OSError, ValueError) as error:
+        cause = str(error).splitlines()[0]
+        raise PredictorError(f"The text model '{name}' cannot be loaded: {cause}") from error
+    # With padding on the right, real tokens keep their positions, whatever shares their batch.
+    tokenizer.padding_side = "right"
+    tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
+    if model.config.is_encoder_decoder:
+        return tokenizer, model.get_encoder(), False
+    return tokenizer, model, type(model.config) not in transformers.MODEL_FOR_MASKED_LM_MAPPING
+
+
+@torch.inference_mode()
+def _encode(texts: list[str], name: str, progress: Progress) -> dict[str, np.ndarray]:
+    """Every pooling at once, since the pass through the model is the whole cost."""
+    tokenizer, model, causal = _load(name)
+    model = model.to("cuda" if torch.cuda.is_available() else "cpu").eval()
+    limit = {"truncation": True, "max_length": LONGEST_SENTENCE_TOKENS}
+    by_length = np.argsort([len(ids) for ids in tokenizer(texts, **limit)["input_ids"]])
+    parts: dict[str, list[torch.Tensor]] = {"first": [], "last": [], "mean": []}
+    for start in range(0, len(texts), BATCH_SIZE):
+        batch = [texts[index] for index in by_length[start : start + BATCH_SIZE]]
+        tokens = tokenizer(batch, padding=True, return_tensors="pt", **limit).to(model.device)
+        mask = tokens["attention_mask"]
+        output = model(input_ids=tokens["input_ids"], attention_mask=mask)
+        states, mask = output.last_hidden_state.float().cpu(), mask.cpu()
+        lengths = mask.sum(1)
+        parts["first"].append(states[:, 0].clone())
+        parts["last"].append(states[torch.arange(len(batch)), lengths - 1])
+        parts["mean"].append((states * mask[..., None]).sum(1) / lengths[:, None])
+        progress(start + len(batch), len(texts))
+    back = np.argsort(by_length)
+    pooled = {pooling: torch.cat(vectors).numpy()[back] for pooling, vectors in parts.items()}
+    return {**pooled, "causal": np.array(causal)}

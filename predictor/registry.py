@@ -1,0 +1,66 @@
+"""The models by name: each is a method with a preset of its settings."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any, cast
+
+import pydantic
+
+from predictor.baselines import settings as baseline
+from predictor.errors import PredictorError
+from predictor.method import Method, Settings
+
+DEFAULT = "default"
+
+
+@dataclass(frozen=True)
+class Entry:
+    module: str
+    settings: type[Settings]
+    preset: Mapping[str, Any] = field(default_factory=dict)
+
+
+MODELS = {
+    DEFAULT: Entry("baselines.means", baseline.Mean, {"by": "service"}),
+    "global-mean": Entry("baselines.means", baseline.Mean, {"by": "all"}),
+    "user-mean": Entry("baselines.means", baseline.Mean, {"by": "user"}),
+    "service-mean": Entry("baselines.means", baseline.Mean, {"by": "service"}),
+}
+
+
+def method(name: str) -> Method:
+    module = _entry(name).module
+    if module.startswith("neural.") and not all(map(find_spec, ("torch", "transformers"))):
+        raise PredictorError(
+            f"The model '{name}' needs the 'neural' extra. "
+            'Install it from the qosrec folder with: pip install ".[neural]"'
+        )
+    return cast(Method, import_module(f"predictor.{module}"))
+
+
+def setting_names(name: str) -> list[str]:
+    return list(_entry(name).settings.model_fields)
+
+
+def settings_for(name: str, overrides: Mapping[str, Any]) -> Settings:
+    """The model's preset with `overrides` applied and checked."""
+    entry = _entry(name)
+    for key in overrides.keys() - set(setting_names(name)):
+        raise PredictorError(
+            f"The model '{name}' has no setting '{key}'. It has: {', '.join(setting_names(name))}."
+        )
+    try:
+        return entry.settings(**{**entry.preset, **overrides})
+    except pydantic.ValidationError as error:
+        first = error.errors()[0]
+        raise PredictorError(
+            f"'{first['input']}' cannot be the {first['loc'][0]} of '{name}': {first['msg']}."
+        ) from error
+
+
+def _entry(name: str) -> Entry:
+    if name not in MODELS:
+        raise PredictorError(f"There is no model '{name}'. Choose from: {', '.join(MODELS)}.")
+    return MODELS[name]
