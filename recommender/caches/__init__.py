@@ -1,0 +1,1 @@
+"""Caches: which videos can be delivered in high QoS."""

@@ -1,0 +1,74 @@
+"""Caches that are chosen once. Each function returns the cached videos' indices."""
+
+import heapq
+
+import numpy as np
+
+from recommender.catalog.catalog import most_viewed
+from recommender.catalog.graph import RelatedGraph
+from recommender.policies.search import forget, new_search, spread
+
+# The greedy cache plans for this many of the most watched videos, which bounds its memory.
+GREEDY_SOURCES = 5000
+
+
+def paper_cache(
+    graph: RelatedGraph, views: np.ndarray, trending: np.ndarray, size: int, width: int = 50
+) -> np.ndarray:
+    """The trending videos, then the most viewed among the first `width` related to each."""
+    lists = [graph.related[graph.list_of(video)][:width] for video in trending]
+    neighbours = np.setdiff1d(np.concatenate([trending, *lists]), trending)
+    return np.concatenate([trending, most_viewed(views, neighbours)])[:size]
+
+
+def popular_cache(views: np.ndarray, size: int) -> np.ndarray:
+    return most_viewed(views)[:size]
+
+
+def greedy_cache(
+    graph: RelatedGraph,
+    demand: np.ndarray,
+    size: int,
+    slot_weights: np.ndarray,
+    depth: int = 2,
+    width: int = 50,
+) -> np.ndarray:
+    """The cache C that serves a nudger: lazy greedy on sum_i p_i sum_{n <= |C & L_i|} v_n.
+
+    p is the demand, L_i what the search reaches from i, and v the slots' click weights, which
+    must not rise. Returns diminish, so the result is within 1 - 1/e of the best.
+    """
+    from scipy import sparse
+
+    sources = np.argsort(-demand, kind="stable")[: min(GREEDY_SOURCES, np.count_nonzero(demand))]
+    search = new_search(graph, depth, width)
+    reach = []
+    for source in sources:
+        count = spread(graph, source, search)
+        reach.append(search.queue[:count].copy())
+        forget(search, count)
+    start = np.cumsum([0, *map(len, reach)])
+    reached_from = sparse.csr_array(
+        (np.ones(start[-1], bool), np.concatenate(reach), start), shape=(len(sources), graph.size)
+    ).tocsc()
+    weight, next_slot = demand[sources], np.append(slot_weights, 0)
+    filled = np.zeros(len(sources), int)
+
+    def served(video: int) -> np.ndarray:
+        return reached_from.indices[reached_from.indptr[video] : reached_from.indptr[video + 1]]
+
+    first_gain = (reached_from.T @ weight) * next_slot[0]
+    # Ties, and the space that is left once nothing gains, go to the videos in most demand.
+    heap = list(zip(-first_gain, -demand, range(graph.size), strict=True))
+    heapq.heapify(heap)
+    chosen: list[int] = []
+    while heap and len(chosen) < size:
+        _, tie, video = heapq.heappop(heap)
+        rows = served(video)
+        entry = (-(weight[rows] @ next_slot[filled[rows]]), tie, video)
+        if heap and entry > heap[0]:
+            heapq.heappush(heap, entry)
+        else:
+            chosen.append(video)
+            filled[rows] = np.minimum(filled[rows] + 1, len(slot_weights))
+    return np.array(chosen, int)

@@ -1,0 +1,1 @@
+"""Videos and how they relate to each other."""

@@ -1,0 +1,1 @@
+"""Delivery: networks, the stalls that they cause, and the stars that those earn."""

@@ -1,0 +1,56 @@
+"""Networks and routes. A network is one viewer's connection; a route joins it to one host."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from recommender.compiled import below, draw, inlined
+
+
+class Routes(NamedTuple):
+    """Which route carries each video.
+
+    Network n owns routes start[n] to start[n + 1]. The first `named_hosts` of them belong to the
+    hosts that the catalog names. A video whose host is -1 takes one of the rest, by a hash.
+    """
+
+    start: np.ndarray
+    video_host: np.ndarray
+    named_hosts: int
+
+
+class Links(NamedTuple):
+    """The true behaviour of each route, which drives delivery and which no policy sees.
+
+    Route r repeats periods start[r] to start[r + 1] of constant throughput. `end_s` is the time
+    at which each period ends, counted from the start of its route.
+    """
+
+    start: np.ndarray
+    end_s: np.ndarray
+    kbps: np.ndarray
+    response_time_s: np.ndarray
+
+
+def single_routes(networks: int, videos: int) -> Routes:
+    """Routes for networks that reach every host alike."""
+    return Routes(np.arange(networks + 1), np.full(videos, -1, np.int32), 0)
+
+
+def steady_links(kbps: np.ndarray, response_time_s: np.ndarray) -> Links:
+    count = len(kbps)
+    return Links(
+        np.arange(count + 1),
+        np.ones(count),
+        np.ascontiguousarray(kbps, np.float64),
+        np.ascontiguousarray(response_time_s, np.float64),
+    )
+
+
+@inlined
+def route_of(routes: Routes, network: int, video: int) -> int:
+    first = routes.start[network]
+    if routes.video_host[video] >= 0:
+        return first + routes.video_host[video]
+    first += routes.named_hosts
+    return first + below(draw(network << 32, video), routes.start[network + 1] - first)

@@ -1,0 +1,64 @@
+"""From stalls to a QoS rating."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from recommender.compiled import inlined, kernel
+from recommender.delivery.buffer import Player, waits_by_route
+from recommender.delivery.networks import steady_links
+
+# Mean qos ratings in the paper's study: with no stalls, and with 1 s after every 8 s.
+SMOOTH_STARS, STALLED_STARS, PAPER_STALL_RATIO = 4.31, 1.87, 1 / 8
+# The 10th, 30th, 50th, 70th and 90th percentiles of a normal law, over its 90th.
+_QUINTILE_MIDPOINTS = np.array([-1, -0.4092, 0, 0.4092, 1])
+
+
+class StarMap(NamedTuple):
+    """stars = 1 + (best - 1) exp(-decay x), where x is waiting time over content time.
+
+    The default passes through the paper's two measured points. The curve between them, and the
+    weight of start-up delay against stalls, are assumptions until refitted.
+    """
+
+    best: float = SMOOTH_STARS
+    decay: float = math.log((SMOOTH_STARS - 1) / (STALLED_STARS - 1)) / PAPER_STALL_RATIO
+    startup_weight: float = 0.25
+
+
+@inlined
+def impairment(star_map: StarMap, stall_ratio: float, startup_ratio: float) -> float:
+    """The share of the way from the best rating down to one star."""
+    return 1 - np.exp(-star_map.decay * (stall_ratio + star_map.startup_weight * startup_ratio))
+
+
+@kernel
+def qos_stars(star_map: StarMap, stall_ratio: np.ndarray, startup_ratio: np.ndarray) -> np.ndarray:
+    stars = np.empty(len(stall_ratio))
+    for index in range(len(stars)):
+        lost = impairment(star_map, stall_ratio[index], startup_ratio[index])
+        stars[index] = star_map.best - (star_map.best - 1) * lost
+    return stars
+
+
+def network_stars(
+    kbps: np.ndarray,
+    response_time_s: np.ndarray,
+    duration_s: float,
+    player: Player,
+    star_map: StarMap,
+) -> np.ndarray:
+    """The stars that a video earns over steady links, in the shape of `kbps`."""
+    links = steady_links(kbps.ravel(), response_time_s.ravel())
+    ratios = waits_by_route(player, links, duration_s) / (1000 * duration_s)
+    return qos_stars(star_map, ratios[:, 1].copy(), ratios[:, 0].copy()).reshape(kbps.shape)
+
+
+def likely_values(low: np.ndarray, point: np.ndarray, high: np.ndarray) -> np.ndarray:
+    """Five equally likely values for each estimate, rising, from its 80% interval.
+
+    Each side of the estimate is taken as log-normal.
+    """
+    side = np.where(_QUINTILE_MIDPOINTS < 0, (low / point)[:, None], (high / point)[:, None])
+    return point[:, None] * side ** np.abs(_QUINTILE_MIDPOINTS)

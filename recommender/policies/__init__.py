@@ -1,0 +1,1 @@
+"""Policies: each maps a video and a cache to ranked candidates."""

@@ -1,0 +1,188 @@
+"""Walks over related lists, which several policies share."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from recommender.catalog.graph import LEAST_RELEVANCE, RelatedGraph
+from recommender.compiled import inlined, kernel
+
+
+class Search(NamedTuple):
+    """How far a walk goes, and its working memory. `best` is all zero between walks."""
+
+    depth: int
+    width: int
+    queue: np.ndarray
+    best: np.ndarray
+    frontier: np.ndarray
+    frontier_relevance: np.ndarray
+    level_met: np.ndarray
+
+
+def new_search(graph: RelatedGraph, depth: int, width: int) -> Search:
+    slots = graph.size + 1
+    return Search(
+        depth,
+        width,
+        queue=np.empty(slots, np.int32),
+        best=np.zeros(slots, np.float32),
+        frontier=np.empty(slots, np.int32),
+        frontier_relevance=np.empty(slots, np.float32),
+        level_met=np.zeros(slots, np.float32),
+    )
+
+
+@inlined
+def contains(videos: np.ndarray, count: int, video: int) -> bool:
+    found = False
+    for index in range(count):
+        found |= videos[index] == video
+    return found
+
+
+@inlined
+def insert_ranked(
+    videos: np.ndarray, scores: np.ndarray, count: int, video: int, score: float
+) -> int:
+    """Add to a list that keeps its best entries in falling order; earlier entries win ties."""
+    if count == len(videos):
+        if count == 0 or score <= scores[count - 1]:
+            return count
+        count -= 1
+    place = count
+    while place > 0 and scores[place - 1] < score:
+        videos[place], scores[place] = videos[place - 1], scores[place - 1]
+        place -= 1
+    videos[place], scores[place] = video, score
+    return count + 1
+
+
+@inlined
+def find_cached(
+    graph: RelatedGraph,
+    video: int,
+    cached: np.ndarray,
+    search: Search,
+    skip: np.ndarray,
+    skipped: int,
+    found: np.ndarray,
+) -> int:
+    """Fill `found` with cached videos in breadth-first order, and return how many there are.
+
+    This is CABaRet's search (Kastanakis et al. 2018). It passes through the first `skipped`
+    videos of `skip` without listing them.
+    """
+    queue, queued = search.queue, search.best
+    queue[0], queued[video] = video, 1
+    head, tail, count = 0, 1, 0
+    for level in range(1, search.depth + 1):
+        level_end = tail
+        while head < level_end and count < len(found):
+            first = graph.start[queue[head]]
+            for edge in range(first, min(graph.start[queue[head] + 1], first + search.width)):
+                other = graph.related[edge]
+                if level < search.depth and not queued[other]:
+                    queue[tail], queued[other] = other, 1
+                    tail += 1
+                if (
+                    cached[other]
+                    and other != video
+                    and not contains(found, count, other)
+                    and not contains(skip, skipped, other)
+                ):
+                    found[count] = other
+                    count += 1
+                    if count == len(found):
+                        break
+            head += 1
+    for index in range(tail):
+        queued[queue[index]] = 0
+    return count
+
+
+@inlined
+def spread(graph: RelatedGraph, video: int, search: Search) -> int:
+    """List all videos within reach in search.queue, with their relevance in search.best.
+
+    A direct neighbour keeps its own relevance; any other video gets the largest product along a
+    path. Returns the number listed. Call `forget` afterwards.
+    """
+    best, reached, on_level = search.best, search.queue, search.level_met
+    frontier, frontier_relevance = search.frontier, search.frontier_relevance
+    frontier[0], frontier_relevance[0] = video, 1
+    best[video] = 1
+    parents, count = 1, 0
+    for _ in range(search.depth):
+        for parent in range(parents):
+            first = graph.start[frontier[parent]]
+            for edge in range(first, min(graph.start[frontier[parent] + 1], first + search.width)):
+                other = graph.related[edge]
+                product = max(frontier_relevance[parent] * graph.relevance[edge], LEAST_RELEVANCE)
+                reached[count] = other
+                count += (best[other] == 0) & (on_level[other] == 0)
+                on_level[other] = max(on_level[other], product)
+        parents = 0
+        for index in range(count):
+            other = reached[index]
+            if on_level[other] > best[other]:
+                best[other] = on_level[other]
+                frontier[parents], frontier_relevance[parents] = other, on_level[other]
+                parents += 1
+            on_level[other] = 0
+        on_level[video] = 0
+    best[video] = 0
+    for edge in range(graph.start[video], graph.start[video + 1]):
+        if best[graph.related[edge]] > 0:
+            best[graph.related[edge]] = graph.relevance[edge]
+    return count
+
+
+@inlined
+def forget(search: Search, count: int) -> None:
+    for index in range(count):
+        search.best[search.queue[index]] = 0
+
+
+@inlined
+def look_up_relevance(
+    graph: RelatedGraph, video: int, search: Search, videos: np.ndarray, relevance: np.ndarray
+) -> None:
+    """Write the relevance of each of `videos` after `video`: 0 for one out of reach."""
+    reached = spread(graph, video, search)
+    for index in range(len(videos)):
+        relevance[index] = search.best[videos[index]] if videos[index] >= 0 else 0
+    forget(search, reached)
+
+
+@kernel
+def relevance_table(graph: RelatedGraph, search: Search, videos: np.ndarray) -> np.ndarray:
+    relevance = np.zeros(videos.shape, np.float32)
+    for video in range(len(videos)):
+        if videos.shape[1] and videos[video, 0] >= 0:
+            look_up_relevance(graph, video, search, videos[video], relevance[video])
+    return relevance
+
+
+@kernel
+def most_relevant(
+    graph: RelatedGraph, search: Search, cached: np.ndarray, length: int, more_cached: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each video, the `length` most relevant within reach, then up to `more_cached` others
+    that are cached. Rows are in falling relevance and padded with -1."""
+    size = len(graph.start) - 1
+    videos = np.full((size, length + more_cached), -1, np.int32)
+    relevance = np.zeros(videos.shape, np.float32)
+    for video in range(size):
+        reached = spread(graph, video, search)
+        row, scores = videos[video, :length], relevance[video, :length]
+        count = 0
+        for other in search.queue[:reached]:
+            count = insert_ranked(row, scores, count, other, search.best[other])
+        rest, rest_scores = videos[video, length:], relevance[video, length:]
+        extra = 0
+        for other in search.queue[:reached]:
+            if cached[other] and not contains(row, count, other):
+                extra = insert_ranked(rest, rest_scores, extra, other, search.best[other])
+        forget(search, reached)
+    return videos, relevance
