@@ -1,1 +1,10 @@
+from .dataset.loading import load_data as load_data
+from .dataset.manifest import About as About
+from .dataset.reader import Dataset as Dataset
+from .dataset.reader import read_dataset as read_dataset
+from .dataset.writer import DatasetWriter as DatasetWriter
 from .errors import DataError as DataError
+from .tables import SavedTable as SavedTable
+from .tables import read_table as read_table
+from .tables import read_text as read_text
+from .tables import write_csv as write_csv

@@ -7,6 +7,7 @@ import polars as pl
 
 FORMAT_VERSION = 1
 RATINGS = ("interest", "qos", "qor", "qoe")
+STAR_COLUMNS = (*RATINGS, "overall", "stars")
 
 ColumnType = Literal["string", "integer", "number", "boolean", "datetime"]
 DTYPES: dict[ColumnType, pl.DataType] = {
@@ -78,6 +79,11 @@ VIEWS = Table(
         Column("qos", "integer", "Satisfaction with playback, 1 to 5 stars.", required=True),
         Column("qor", "integer", "Relevance of the slate, 1 to 5 stars.", required=True),
         Column("qoe", "integer", "Overall enjoyment, 1 to 5 stars.", required=True),
+        Column(
+            "overall",
+            "integer",
+            "The fifth question of CABaRet logs, on the video and its slate together, 1 to 5.",
+        ),
         Column(
             "origin",
             "string",

@@ -1,0 +1,68 @@
+"""Opens any input of the analysis as a dataset."""
+
+from pathlib import Path
+
+import polars as pl
+
+from analysis.dataset.cabaret import QUESTIONS, read_cabaret_logs
+from analysis.dataset.manifest import MANIFEST, About
+from analysis.dataset.reader import Dataset, find_table, read_dataset, typed
+from analysis.dataset.schema import SESSIONS, VIEWS
+from analysis.errors import DataError
+from analysis.tables import read_table
+
+_ALIASES = {
+    **QUESTIONS,
+    "int": "interest",
+    **dict.fromkeys(["hit", "cache_hit", "high_qos"], "cached"),
+    **dict.fromkeys(["session", "participant", "participant_id", "user", "user_id"], "session_id"),
+    **dict.fromkeys(["subject", "subject_id"], "session_id"),
+    "condition": "arm",
+}
+_TRAITS = [c for c in SESSIONS.columns if c.name in ("version", "region", "device", "language")]
+
+
+def load_data(path: str | Path) -> Dataset:
+    """Read a dataset's folder, a folder of CABaRet logs, or a table of ratings."""
+    path = Path(path)
+    if not path.exists():
+        raise DataError(f"{path} does not exist.")
+    if path.name == MANIFEST:
+        return read_dataset(path.parent)
+    if path.is_file():
+        is_log = path.suffix.lower() == ".json"
+        return read_cabaret_logs([path]) if is_log else _read_ratings(path)
+    if (path / MANIFEST).is_file() or find_table(path, "views"):
+        return read_dataset(path)
+    if logs := sorted(file for file in path.glob("*.json") if not file.name.startswith(".")):
+        return read_cabaret_logs(logs)
+    raise DataError(
+        f"{path} holds no data. Give a study, a dataset (a folder with views.csv), "
+        "a folder of CABaRet logs (.json), or a table of ratings (a CSV or xlsx file)."
+    )
+
+
+def _read_ratings(path: Path) -> Dataset:
+    """A row for each view. Without a participant column, each row counts as its own session."""
+    columns = [*VIEWS.columns, *_TRAITS]
+    saved = read_table(
+        path,
+        required=["interest", "qos", "qoe"],
+        optional=[column.name for column in columns if column.type != "datetime"],
+        aliases=_ALIASES,
+    )
+    if not len(saved):
+        raise DataError(f"{path} has a header and no ratings.")
+    views = pl.DataFrame([typed(saved, c) for c in columns if c.name in saved.columns])
+    for key in ("session_id", "arm"):
+        if key in saved.columns:
+            saved.refuse_first(views[key].is_null(), key, "is not allowed here")
+    notes = {"layout": "ratings table", "participants_known": "session_id" in saved.columns}
+    defaults = {"session_id": saved.row_numbers.cast(pl.String), "arm": pl.lit("all")}
+    views = views.with_columns(**{k: v for k, v in defaults.items() if k not in saved.columns})
+    traits = ["arm", *(column.name for column in _TRAITS if column.name in saved.columns)]
+    sessions = views.group_by("session_id", maintain_order=True).agg(
+        pl.col(traits).first(), views=pl.len()
+    )
+    about = About(f"Ratings in {path.name}", "imported", notes=notes)
+    return Dataset.from_frames(about, sessions=sessions, views=views)
