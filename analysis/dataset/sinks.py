@@ -9,7 +9,7 @@ from typing import Protocol
 import polars as pl
 
 from analysis.errors import DataError
-from analysis.tables.escaping import DATETIME_FORMAT, write_rows
+from analysis.tables.escaping import DATETIME_FORMAT, csv_cells
 
 XLSX_MAX_ROWS = 1_048_575
 _CSV_BLOCK_ROWS = 250_000
@@ -41,7 +41,7 @@ class CsvSink:
         self._send(empty, header=True)
 
     def append(self, rows: pl.DataFrame) -> None:
-        for block in rows.iter_slices(_CSV_BLOCK_ROWS):
+        for block in csv_cells(rows).iter_slices(_CSV_BLOCK_ROWS):
             self._send(block, header=False)
 
     def finish(self) -> str:
@@ -55,7 +55,7 @@ class CsvSink:
 
     def _send(self, block: pl.DataFrame, *, header: bool) -> None:
         text = io.BytesIO()
-        write_rows(block, text, header=header)
+        block.write_csv(text, include_header=header, datetime_format=DATETIME_FORMAT)
         self._pending.result()
         self._pending = self._thread.submit(self._store, text.getbuffer())
 

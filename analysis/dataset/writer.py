@@ -83,7 +83,8 @@ class DatasetWriter:
             raise DataError(f"The {table} table has no column named {' or '.join(unknown)}.")
         if missing := [c.name for c in columns if c.required and c.name not in rows.columns]:
             raise DataError(f"Rows of the {table} table need {', '.join(missing)}.")
-        self._sinks[table].append(rows.select(_conform(c, rows) for c in self._columns[table]))
+        given = rows.schema
+        self._sinks[table].append(rows.select(_conform(c, given) for c in self._columns[table]))
         self.rows[table] += rows.height
 
     def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
@@ -123,11 +124,11 @@ class DatasetWriter:
             self.out.rmdir()
 
 
-def _conform(column: Column, rows: pl.DataFrame) -> pl.Expr:
+def _conform(column: Column, schema: pl.Schema) -> pl.Expr:
     """Give a column its type, but leave narrow numbers and categories, which write faster."""
-    if column.name not in rows.columns:
+    if column.name not in schema:
         return pl.lit(None, DTYPES[column.type]).alias(column.name)
-    given, values = rows.schema[column.name], pl.col(column.name)
+    given, values = schema[column.name], pl.col(column.name)
     if given.is_float():
         values = values.fill_nan(None)
     fits = {
