@@ -87,11 +87,12 @@ class Model:
             self._encoded.services, services, new_services, "service"
         )
         estimates = self._estimator(Pairs(user_context, service_context, user, service))
-        rt, tp = _within(self._limits, estimates.values).T
-        (rt_low, tp_low), (rt_high, tp_high) = (
-            (None, None) if bound is None else bound.astype(np.float64).T
-            for bound in (estimates.low, estimates.high)
-        )
+        values = _within(self._limits, estimates.values)
+        rt, tp = values.T
+        rt_low = rt_high = tp_low = tp_high = None
+        if estimates.low is not None and estimates.high is not None:
+            rt_low, tp_low = np.minimum(estimates.low, values).T
+            rt_high, tp_high = np.maximum(estimates.high, values).T
         unknown = (user_context.row < 0)[user], (service_context.row < 0)[service]
         return Prediction(rt, tp, rt_low, rt_high, tp_low, tp_high, *unknown)
 

@@ -11,6 +11,7 @@ import pydantic
 from predictor.baselines import settings as baseline
 from predictor.errors import PredictorError
 from predictor.method import Method, Settings
+from predictor.stack.settings import Stack
 
 DEFAULT = "default"
 
@@ -23,7 +24,7 @@ class Entry:
 
 
 MODELS = {
-    DEFAULT: Entry("baselines.means", baseline.Mean, {"by": "service"}),
+    DEFAULT: Entry("stack.method", Stack),
     "global-mean": Entry("baselines.means", baseline.Mean, {"by": "all"}),
     "user-mean": Entry("baselines.means", baseline.Mean, {"by": "user"}),
     "service-mean": Entry("baselines.means", baseline.Mean, {"by": "service"}),

@@ -8,6 +8,7 @@ import polars as pl
 
 _ip = pl.col("ip")
 _url = pl.col("url").str.to_lowercase()
+_host = pl.coalesce(_url.str.extract(r"^(?:\w+://)?([^/?]+)"), _ip)
 _octet = _ip.str.extract(r"^(\d{1,3})\.").cast(pl.Int32)
 
 FIELDS = {
@@ -15,7 +16,12 @@ FIELDS = {
     "region": pl.col("region").str.to_lowercase(),
     "autonomous_system": pl.col("autonomous_system").str.to_lowercase(),
     "provider": pl.col("provider").str.to_lowercase(),
-    "host": pl.coalesce(_url.str.extract(r"^(?:\w+://)?([^/?]+)"), _ip),
+    "host": _host,
+    # A client that calls services in the listed order pays for DNS on each host's first one.
+    "turn": pl.when(_host.str.contains(r"^[\d.:]+$"))
+    .then(0)
+    .when(_host.is_not_null())
+    .then(_host.cum_count().over(_host).clip(1, 3)),
     "file": _url.str.extract(r"[^/]/([^/?]+)/?(?:\?.*)?$"),
     "subnet": _ip.str.extract(r"^(\d+\.\d+\.\d+|\w+:\w*:\w*)"),
     "network": _ip.str.extract(r"^(\d+\.\d+|\w+:\w*)"),
@@ -66,18 +72,28 @@ class Context:
             self.table[rows], self.row[rows], self.codes[rows], self.degrees[rows], self.sizes
         )
 
+    def hiding(self, rows: np.ndarray, kept: tuple[str, ...]) -> "Context":
+        """As if the marked rows were new ids, of which only the fields in `kept` are known."""
+        hidden = rows[:, None] & np.array([field not in kept for field in FIELDS])
+        return replace(
+            self,
+            row=np.where(rows, -1, self.row),
+            codes=np.where(hidden, 0, self.codes),
+            degrees=np.where(hidden[:, [_COLUMN["place"]]], np.nan, self.degrees),
+        )
+
 
 class Vocabulary:
     """Numbers the attribute values of those rows of a table that have a training cell."""
 
     def __init__(self, table: pl.DataFrame, measured_rows: np.ndarray) -> None:
-        measured = table[np.unique(measured_rows)].select(**FIELDS)
+        fields = table.select(**FIELDS)
         self._codes: dict[str, dict[object, int]] = {}
-        for column in measured:
+        for column in fields[np.unique(measured_rows)]:
             values = column.drop_nulls().unique(maintain_order=True)
             self._codes[column.name] = {value: code for code, value in enumerate(values, 1)}
         self._row = {id_: row for row, id_ in enumerate(table["id"])}
-        self.known = self._encode(table, np.arange(table.height))
+        self.known = self._encode(table, fields, np.arange(table.height))
 
     def look_up(self, ids: pl.Series, described: pl.DataFrame | None) -> Context:
         """The context of distinct ids. New ones take their attributes from `described`."""
@@ -87,14 +103,15 @@ class Vocabulary:
         table = self.known.table[row[row >= 0]]
         if described is not None:
             table = pl.concat([table, described]).unique("id", keep="first")
-        return self._encode(
-            ids.to_frame("id").join(table, "id", "left", maintain_order="left"), row
-        )
+        table = ids.to_frame("id").join(table, "id", "left", maintain_order="left")
+        context = self._encode(table, table.select(**FIELDS), row)
+        context.codes[row >= 0] = self.known.codes[row[row >= 0]]
+        return context
 
-    def _encode(self, table: pl.DataFrame, row: np.ndarray) -> Context:
+    def _encode(self, table: pl.DataFrame, fields: pl.DataFrame, row: np.ndarray) -> Context:
         codes = [
             [self._codes[column.name].get(value, 0) for value in column.to_list()]
-            for column in table.select(**FIELDS)
+            for column in fields
         ]
         degrees = table.select("latitude", "longitude").to_numpy()
         sizes = {name: len(values) + 1 for name, values in self._codes.items()}
@@ -115,6 +132,18 @@ class Pairs:
 
     def select(self, keep: np.ndarray | slice) -> Self:
         return replace(self, user=self.user[keep], service=self.service[keep])
+
+    def compact(self) -> Self:
+        """The same pairs, with contexts cut down to the users and services that occur."""
+        users, user = np.unique(self.user, return_inverse=True)
+        services, service = np.unique(self.service, return_inverse=True)
+        return replace(
+            self,
+            users=self.users.take(users),
+            services=self.services.take(services),
+            user=user.astype(np.int32),
+            service=service.astype(np.int32),
+        )
 
     def user_code(self, field: str = "id") -> np.ndarray:
         return self.users.code(field)[self.user]

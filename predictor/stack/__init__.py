@@ -1,1 +1,1 @@
-"""The default model: evidence about a cell, weighed by a network and by boosted trees."""
+"""The default model: evidence about a cell, turned into a distribution by small networks."""
