@@ -11,6 +11,7 @@ import pydantic
 from predictor.baselines import settings as baseline
 from predictor.errors import PredictorError
 from predictor.method import Method, Settings
+from predictor.neural import settings as neural
 from predictor.stack.settings import Stack
 
 DEFAULT = "default"
@@ -28,6 +29,18 @@ MODELS = {
     "global-mean": Entry("baselines.means", baseline.Mean, {"by": "all"}),
     "user-mean": Entry("baselines.means", baseline.Mean, {"by": "user"}),
     "service-mean": Entry("baselines.means", baseline.Mean, {"by": "service"}),
+    "upcc": Entry("baselines.neighbourhood", baseline.Neighbourhood, {"side": "user"}),
+    "ipcc": Entry("baselines.neighbourhood", baseline.Neighbourhood, {"side": "service"}),
+    "uipcc": Entry("baselines.neighbourhood", baseline.Neighbourhood),
+    "lacf": Entry("baselines.neighbourhood", baseline.Neighbourhood, {"location": True}),
+    "pmf": Entry("baselines.factorisation", baseline.Factorisation, {"biases": False}),
+    "biasedmf": Entry("baselines.factorisation", baseline.Factorisation, {"biases": True}),
+    "nfmf": Entry("neural.nfmf", neural.Nfmf),
+    "nfmf-paper": Entry("neural.nfmf", neural.Nfmf, neural.NFMF_PAPER),
+    "llmqos": Entry("neural.llmqos", neural.LlmQos),
+    "llmqos-ids": Entry("neural.llmqos", neural.LlmQos, {"features": "none"}),
+    "llmqos-random": Entry("neural.llmqos", neural.LlmQos, {"features": "random"}),
+    "llmqos-paper": Entry("neural.llmqos", neural.LlmQos, neural.LLMQOS_PAPER),
 }
 
 
