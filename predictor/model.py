@@ -42,6 +42,11 @@ class Prediction:
     def values(self) -> np.ndarray:
         return np.column_stack([self.rt, self.tp])
 
+    def to_frame(self) -> pl.DataFrame:
+        """A column for each field that is not None."""
+        columns = {name: column for name, column in vars(self).items() if column is not None}
+        return pl.DataFrame(columns, nan_to_null=True)
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
@@ -68,6 +73,10 @@ class Model:
         """Those of 'rt' and 'tp' that the model predicts."""
         limits = self._limits[0]
         return tuple(name for name, low in zip(METRICS, limits, strict=True) if not np.isnan(low))
+
+    @property
+    def validation_mae(self) -> dict[str, float]:
+        return mean_absolute_errors(self.data.values[self.validation], self.validation_estimates)
 
     def predict(
         self,
@@ -145,6 +154,12 @@ def train(
     estimates = _within(_value_limits(data), fitted.validation)
     curve = tuple(task.curve)
     return Model(model, checked, seed, data, validation, estimates, curve, fitted.weights)
+
+
+def mean_absolute_errors(true: np.ndarray, estimated: np.ndarray) -> dict[str, float]:
+    """The MAE of each metric that has values and estimates."""
+    gaps = zip(METRICS, np.abs(true - estimated).T, strict=True)
+    return {name: float(np.nanmean(gap)) for name, gap in gaps if not np.isnan(gap).all()}
 
 
 @dataclass(frozen=True)

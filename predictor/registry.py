@@ -15,6 +15,7 @@ from predictor.neural import settings as neural
 from predictor.stack.settings import Stack
 
 DEFAULT = "default"
+_NEURAL_EXTRA = ("torch", "transformers")
 
 
 @dataclass(frozen=True)
@@ -44,14 +45,18 @@ MODELS = {
 }
 
 
-def method(name: str) -> Method:
-    module = _entry(name).module
-    if module.startswith("neural.") and not all(map(find_spec, ("torch", "transformers"))):
+def require(name: str) -> None:
+    """Say which optional install the model needs, if that is missing."""
+    if _entry(name).module.startswith("neural.") and not all(map(find_spec, _NEURAL_EXTRA)):
         raise PredictorError(
             f"The model '{name}' needs the 'neural' extra. "
             'Install it from the qosrec folder with: pip install ".[neural]"'
         )
-    return cast(Method, import_module(f"predictor.{module}"))
+
+
+def method(name: str) -> Method:
+    require(name)
+    return cast(Method, import_module(f"predictor.{_entry(name).module}"))
 
 
 def setting_names(name: str) -> list[str]:

@@ -8,7 +8,8 @@ import polars as pl
 from predictor.data.attributes import attribute_table, rows_of, typed_column, with_ids
 from predictor.errors import PredictorError
 
-METRICS = ("rt", "tp")
+UNITS = {"rt": "s", "tp": "kbps"}
+METRICS = tuple(UNITS)
 # Far outside any real time in s or throughput in kbps; keeps float32 arithmetic finite.
 SMALLEST_VALUE, LARGEST_VALUE = 1e-9, 1e12
 
@@ -88,6 +89,14 @@ class Measurements:
             rt=self.rt[keep],
             tp=self.tp[keep],
         )
+
+    def only(self, metric: str) -> "Measurements":
+        """The cells that have `metric`, without their other metric."""
+        [other] = set(METRICS) - {metric}
+        cells = self.select(~np.isnan(getattr(self, metric)))
+        if not len(cells):
+            raise PredictorError(f"No cell has a value for {metric}.")
+        return replace(cells, **{other: np.full(len(cells), np.nan)})  # type: ignore[arg-type]
 
     def find(self, users: pl.Series, services: pl.Series) -> np.ndarray:
         """The position of each (user id, service id) among the cells, or -1."""

@@ -10,6 +10,7 @@ of the vectors is kept.
 """
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numba
 import numpy as np
@@ -113,7 +114,7 @@ class _Side:
             self.owner, other.owner, values, weight, self.vectors, other.vectors
         )
         noise = rng.standard_normal(self.embeddings.shape, np.float32)
-        for field, (start, end) in enumerate(zip(self.bounds, self.bounds[1:], strict=False)):
+        for field, (start, end) in enumerate(pairwise(self.bounds)):
             embeddings, used = self.embeddings[start:end], self.used[start:end]
             _resample_field(
                 self.slots[:, field] - np.int32(start),

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from itertools import pairwise
 
 import numba
 import numpy as np
@@ -19,7 +20,7 @@ class Network:
 
     def __init__(self, inputs: int, width: int, parameters: np.ndarray | None = None) -> None:
         sizes = [inputs, width, width // 2, 3 * COMPONENTS]
-        self._shapes = [(a + 1, b) for a, b in zip(sizes, sizes[1:], strict=False)]
+        self._shapes = [(a + 1, b) for a, b in pairwise(sizes)]
         if parameters is None:
             parameters = np.zeros(sum(map(math.prod, self._shapes)), np.float32)
         self.parameters = parameters

@@ -1,5 +1,0 @@
-"""Commands."""
-
-import click
-
-COMMANDS: list[click.Command] = []

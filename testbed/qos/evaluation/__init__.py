@@ -1,0 +1,1 @@
+"""Runs models x densities x seeds x settings, and reports on them."""
