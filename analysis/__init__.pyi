@@ -4,6 +4,12 @@ from .dataset.reader import Dataset as Dataset
 from .dataset.reader import read_dataset as read_dataset
 from .dataset.writer import DatasetWriter as DatasetWriter
 from .errors import DataError as DataError
+from .errors import NotEstimable as NotEstimable
+from .inference.clustered import Estimate as Estimate
+from .inference.clustered import arm_test as arm_test
+from .results import Results as Results
+from .results import analyze as analyze
+from .sample.options import Options as Options
 from .tables import SavedTable as SavedTable
 from .tables import read_table as read_table
 from .tables import read_text as read_text

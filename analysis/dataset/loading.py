@@ -6,7 +6,7 @@ import polars as pl
 
 from analysis.dataset.cabaret import QUESTIONS, read_cabaret_logs
 from analysis.dataset.manifest import MANIFEST, About
-from analysis.dataset.reader import Dataset, find_table, read_dataset, typed
+from analysis.dataset.reader import Dataset, checked_rows, find_table, read_dataset
 from analysis.dataset.schema import SESSIONS, VIEWS
 from analysis.errors import DataError
 from analysis.tables import read_table
@@ -17,7 +17,6 @@ _ALIASES = {
     **dict.fromkeys(["hit", "cache_hit", "high_qos"], "cached"),
     **dict.fromkeys(["session", "participant", "participant_id", "user", "user_id"], "session_id"),
     **dict.fromkeys(["subject", "subject_id"], "session_id"),
-    "condition": "arm",
 }
 _TRAITS = [c for c in SESSIONS.columns if c.name in ("version", "region", "device", "language")]
 
@@ -53,13 +52,12 @@ def _read_ratings(path: Path) -> Dataset:
     )
     if not len(saved):
         raise DataError(f"{path} has a header and no ratings.")
-    views = pl.DataFrame([typed(saved, c) for c in columns if c.name in saved.columns])
-    for key in ("session_id", "arm"):
-        if key in saved.columns:
-            saved.refuse_first(views[key].is_null(), key, "is not allowed here")
+    views = checked_rows(saved, "views", columns)
     notes = {"layout": "ratings table", "participants_known": "session_id" in saved.columns}
-    defaults = {"session_id": saved.row_numbers.cast(pl.String), "arm": pl.lit("all")}
-    views = views.with_columns(**{k: v for k, v in defaults.items() if k not in saved.columns})
+    if "session_id" not in saved.columns:
+        views = views.with_columns(session_id=saved.row_numbers.cast(pl.String), step=None)
+    if "arm" not in saved.columns:
+        views = views.with_columns(arm=pl.lit("all"))
     traits = ["arm", *(column.name for column in _TRAITS if column.name in saved.columns)]
     sessions = views.group_by("session_id", maintain_order=True).agg(
         pl.col(traits).first(), views=pl.len()

@@ -1,6 +1,6 @@
 """Reads a dataset: one that qosrec wrote, one edited since, or one made by hand."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
@@ -22,6 +22,11 @@ _KEYS = {
     "events": ("session_id",),
     "caches": ("video_id",),
     "answers": ("session_id",),
+}
+_UNIQUE = {
+    "sessions": ("session_id",),
+    "views": ("session_id", "step"),
+    "recommendations": ("session_id", "step", "position"),
 }
 
 
@@ -139,20 +144,26 @@ def read_saved(file: Path, table: str) -> pl.DataFrame:
     columns = TABLES[table].columns
     required = [c.name for c in columns if c.required] if table == "views" else _KEYS[table]
     saved = read_table(file, required=required, optional=[column.name for column in columns])
-    rows = pl.DataFrame([typed(saved, c) for c in columns if c.name in saved.columns])
+    return checked_rows(saved, table, columns)
+
+
+def checked_rows(saved: SavedTable, table: str, columns: Sequence[Column]) -> pl.DataFrame:
+    """Those of `columns` that a saved table has, typed, with its keys present and unique."""
+    rows = pl.DataFrame([_typed(saved, c) for c in columns if c.name in saved.columns])
     for key in _KEYS[table]:
-        saved.refuse_first(rows[key].is_null(), key, "is not allowed here")
-    if table == "views":
-        repeated = rows.select(~pl.struct("session_id", "step").is_first_distinct()).to_series()
-        saved.refuse_first(repeated, "step", "occurs twice in this session")
+        if key in rows.columns:
+            saved.refuse_first(rows[key].is_null(), key, "is not allowed here")
+    if (unique := _UNIQUE.get(table)) and set(unique) <= set(rows.columns):
+        repeated = ~pl.struct(unique).is_first_distinct() & pl.col(unique[-1]).is_not_null()
+        problem = f"repeats an earlier row with the same {', '.join(unique)}"
+        saved.refuse_first(rows.select(repeated).to_series(), unique[-1], problem)
+    if table == "views" and {"session_id", "arm"} <= set(rows.columns):
         moved = rows.select(pl.col("arm") != pl.col("arm").first().over("session_id")).to_series()
-        saved.refuse_first(moved, "arm", "differs from the arm in this session's first row")
-    if table == "sessions":
-        saved.refuse_first(~rows["session_id"].is_first_distinct(), "session_id", "occurs twice")
+        saved.refuse_first(moved, "arm", "differs from the arm in this participant's first row")
     return rows
 
 
-def typed(saved: SavedTable, column: Column) -> pl.Series:
+def _typed(saved: SavedTable, column: Column) -> pl.Series:
     if column.name in STAR_COLUMNS:
         return saved.integers(column.name, 1, 5)
     if column.name in ("step", "position"):

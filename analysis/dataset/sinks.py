@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Protocol
@@ -126,4 +127,8 @@ class XlsxSink:
         self._sheet.row_data_fh.close()
 
 
-SINKS = {"csv": CsvSink, "parquet": ParquetSink, "xlsx": XlsxSink}
+SINKS: dict[str, Callable[[Path, pl.DataFrame], Sink]] = {
+    "csv": CsvSink,
+    "parquet": ParquetSink,
+    "xlsx": XlsxSink,
+}

@@ -1,0 +1,1 @@
+"""What is measured on a sample: section 3 of the paper, and what it lacks."""

@@ -1,0 +1,182 @@
+"""Arm against arm: differences, their correction for multiple tests, and equivalence."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from analysis.dataset.schema import RATINGS
+from analysis.errors import DataError, NotEstimable
+from analysis.inference.clustered import ALPHA, Estimate, Mean, Totals, holm
+from analysis.measures.hit_ratio import CLICK
+from analysis.sample.options import Options
+from analysis.sample.selection import Sample
+
+SHARES = ("hit_ratio", "completion")
+MUST_NOT_SUFFER = ("interest", "qor")
+MAX_ARMS = 100
+_USUAL_REFERENCES = ("control", "baseline", "related")
+
+Verdict = Literal["equivalent", "no worse", "worse", "inconclusive", "not estimable"]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """An arm minus the reference. `simultaneous` holds for all comparisons at once (Bonferroni).
+
+    `cohens_d` divides the difference by the pooled standard deviation of single ratings.
+    """
+
+    arm: str
+    outcome: str
+    difference: Estimate
+    cohens_d: Estimate
+    per_participant: Estimate
+    simultaneous: Estimate
+    adjusted_p: float | None
+
+
+@dataclass(frozen=True)
+class Equivalence:
+    """Two one-sided tests (Schuirmann 1987), with a 90% interval and Holm-adjusted p-values."""
+
+    arm: str
+    rating: str
+    difference: Estimate
+    p_equivalent: float | None
+    p_no_worse: float | None
+    verdict: Verdict
+
+
+@dataclass(frozen=True)
+class Arms:
+    reference: str
+    margin: float
+    means: dict[str, dict[str, Mean]]
+    comparisons: list[Comparison]
+    equivalence: list[Equivalence]
+    by_version: dict[str, list[Comparison]]
+
+
+def reference_arm(sample: Sample, chosen: str | None) -> str:
+    """The chosen arm, else the first that does not nudge, else one named as a control."""
+    if chosen is not None and chosen not in sample.arms:
+        raise DataError(f"No session is in an arm named {chosen}: {', '.join(sample.arms)}.")
+    if len(sample.arms) < 2:
+        raise NotEstimable("the data has only one arm")
+    plain = [
+        name
+        for version in sample.about.versions.values()
+        for name, settings in version.get("arms", {}).items()
+        if settings.get("policy") == "related" and name in sample.arms
+    ]
+    named = [arm for arm in sample.arms if arm.lower() in _USUAL_REFERENCES]
+    return chosen or [*plain, *named, *sample.arms][0]
+
+
+class ArmTests:
+    """The totals behind every comparison, to be tested on all sessions or on some."""
+
+    def __init__(self, sample: Sample, reference: str) -> None:
+        self.sample, self.reference = sample, reference
+        settled = pl.col("status").is_in(["completed", "abandoned"]) & (pl.col("last_step") > 0)
+        completed = sample.sessions_where(settled & (pl.col("status") == "completed"))
+        outcomes = {
+            **{rating: sample.totals(rating) for rating in RATINGS},
+            "hit_ratio": sample.totals("cached", CLICK),
+            "completion": Totals(completed * 1.0, sample.sessions_where(settled) * 1.0),
+        }
+        self.outcomes = {name: totals for name, totals in outcomes.items() if totals.counts.any()}
+        self._squares = {name: sample.totals(pl.col(name) * pl.col(name)) for name in RATINGS}
+        self._versions = sample.sessions["version"].rank("dense").fill_null(0).to_numpy()
+
+    def compare(self, keep: NDArray[np.bool_]) -> list[Comparison]:
+        found = []
+        controls = keep & self.sample.in_arm(self.reference)
+        for arm in self.sample.arms:
+            if arm != self.reference:
+                treated = keep & self.sample.in_arm(arm)
+                # People were randomised between two arms only in versions that had both.
+                shared = np.intersect1d(self._versions[treated], self._versions[controls])
+                together = np.isin(self._versions, shared)
+                pair = (treated & together, controls & together)
+                found += [self._one(arm, outcome, *pair) for outcome in self.outcomes]
+        adjusted = holm([item.difference.p for item in found])
+        level = 1 - ALPHA / max(sum(p is not None for p in adjusted), 1)
+        return [
+            replace(item, adjusted_p=p, simultaneous=item.difference.at_level(level))
+            for item, p in zip(found, adjusted, strict=True)
+        ]
+
+    def _one(
+        self, arm: str, outcome: str, treated: NDArray[np.bool_], controls: NDArray[np.bool_]
+    ) -> Comparison:
+        first, second = (self.outcomes[outcome].only(side) for side in (treated, controls))
+        difference, scaled = first.minus(second), Estimate(None)
+        if outcome in RATINGS and difference.low is not None:
+            squares = self._squares[outcome].sums[treated | controls].sum()
+            within = squares - sum(t.sums.sum() ** 2 / t.counts.sum() for t in (first, second))
+            sd = math.sqrt(within / (first.counts.sum() + second.counts.sum() - 2))
+            bounds = (difference.value, difference.low, difference.high)
+            scaled = Estimate(*(bound / sd for bound in bounds if bound is not None))
+        equal = first.equally_weighted().minus(second.equally_weighted())
+        return Comparison(arm, outcome, difference, scaled, equal, difference, None)
+
+
+def compare_arms(sample: Sample, options: Options) -> Arms:
+    tests = ArmTests(sample, reference_arm(sample, options.reference))
+    if len(sample.arms) > MAX_ARMS:
+        raise NotEstimable(f"the data has more than {MAX_ARMS} arms")
+    if not tests.outcomes:
+        raise NotEstimable("nobody has rated or clicked yet")
+    means = {
+        arm: {
+            name: (Totals.share if name in SHARES else Totals.mean)(totals.only(sample.in_arm(arm)))
+            for name, totals in tests.outcomes.items()
+        }
+        for arm in sample.arms
+    }
+    comparisons = tests.compare(np.ones(sample.sessions.height, bool))
+    versions = sample.sessions["version"].drop_nulls().unique().sort()
+    by_version = {
+        version: tests.compare(sample.sessions_where(pl.col("version") == version))
+        for version in (versions if len(versions) > 1 else ())
+    }
+    equivalence = equivalence_tests(comparisons, options.margin)
+    return Arms(tests.reference, options.margin, means, comparisons, equivalence, by_version)
+
+
+def equivalence_tests(comparisons: list[Comparison], margin: float) -> list[Equivalence]:
+    tested = [item for item in comparisons if item.outcome in MUST_NOT_SUFFER]
+    floors = [item.difference.p_above(-margin) for item in tested]
+    ceilings = [item.difference.p_below(margin) for item in tested]
+    both = [
+        None if a is None or b is None else max(a, b) for a, b in zip(floors, ceilings, strict=True)
+    ]
+    harms = holm([item.difference.p_below(-margin) for item in tested])
+    return [
+        Equivalence(
+            item.arm,
+            item.outcome,
+            item.difference.at_level(1 - 2 * ALPHA),
+            equivalent,
+            no_worse,
+            _verdict(equivalent, no_worse, worse),
+        )
+        for item, equivalent, no_worse, worse in zip(
+            tested, holm(both), holm(floors), harms, strict=True
+        )
+    ]
+
+
+def _verdict(equivalent: float | None, no_worse: float | None, worse: float | None) -> Verdict:
+    if equivalent is None or no_worse is None or worse is None:
+        return "not estimable"
+    if equivalent < ALPHA:
+        return "equivalent"
+    if no_worse < ALPHA:
+        return "no worse"
+    return "worse" if worse < ALPHA else "inconclusive"

@@ -1,0 +1,80 @@
+"""Who took part, how their sessions ended, and under which versions of the study."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from analysis.dataset.schema import RATINGS
+from analysis.sample.selection import Removal, Sample
+
+STATUSES = ("completed", "abandoned", "open", "technical")
+
+
+@dataclass(frozen=True)
+class Counts:
+    sessions: int
+    watched_any: int
+    completed: int
+    abandoned: int
+    open: int
+    technical: int
+    views: int
+    rated_views: int
+    fully_rated_views: int
+
+
+@dataclass(frozen=True)
+class Flow:
+    """`traits` counts sessions by version, kind, region and so on, where these were recorded."""
+
+    removed: tuple[Removal, ...]
+    total: Counts
+    by_arm: dict[str, Counts]
+    traits: dict[str, dict[str, int]]
+    changed_settings: list[str]
+    participants_known: bool
+    endings_inferred: bool
+
+
+def participant_flow(sample: Sample) -> Flow:
+    rated = pl.col(RATINGS).is_not_null()
+    views = sample.totals(pl.any_horizontal(rated))
+    complete = sample.totals(pl.all_horizontal(rated))
+    endings = {status: sample.sessions_where(pl.col("status") == status) for status in STATUSES}
+
+    def count(keep: Any) -> Counts:
+        return Counts(
+            sessions=int(keep.sum()),
+            watched_any=int((views.counts[keep] > 0).sum()),
+            **{status: int(ended[keep].sum()) for status, ended in endings.items()},
+            views=int(views.counts[keep].sum()),
+            rated_views=int(views.sums[keep].sum()),
+            fully_rated_views=int(complete.sums[keep].sum()),
+        )
+
+    traits = {
+        name: dict(sample.sessions[name].drop_nulls().value_counts().sort(name).rows())
+        for name in ("version", "kind", "region", "device", "language")
+        if sample.sessions[name].count()
+    }
+    versions = [sample.about.versions.get(name, {}) for name in traits.get("version", ())]
+    return Flow(
+        sample.removals,
+        count(sample.sessions_where(pl.col("session") >= 0)),
+        {arm: count(sample.in_arm(arm)) for arm in sample.arms},
+        traits,
+        sorted(_differences(versions)),
+        sample.participants_known,
+        sample.endings_inferred,
+    )
+
+
+def _differences(settings: list[Any], name: str = "") -> Iterator[str]:
+    """The dotted names of the settings that are not the same in every version."""
+    if all(isinstance(item, dict) for item in settings):
+        for key in set().union(*settings):
+            yield from _differences([item.get(key) for item in settings], f"{name}.{key}")
+    elif any(item != settings[0] for item in settings):
+        yield name.removeprefix(".")

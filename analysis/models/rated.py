@@ -1,0 +1,51 @@
+"""The views that models learn from. Three ratings have 125 combinations, so fits run on counts."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from analysis.errors import NotEstimable
+from analysis.sample.selection import Sample
+
+FOLDS = 5
+MIN_VIEWS = 30
+QOS, INTEREST, QOE = np.indices((5, 5, 5)).reshape(3, -1) + 1
+# The paper drops a view whose qoe is above, or below, both its qos and its interest.
+PASSES_OUTLIER_RULE = (np.minimum(QOS, INTEREST) <= QOE) & (np.maximum(QOS, INTEREST) >= QOE)
+ROW_SETS = ("all_rows", "outlier_rule")
+
+Counts = NDArray[np.int64]
+
+
+@dataclass(frozen=True)
+class Rated:
+    """For each view, its combination (an index into QOS, INTEREST and QOE) and its participant."""
+
+    cells: NDArray[np.intp]
+    participants: NDArray[np.intp]
+
+    @property
+    def counts(self) -> Counts:
+        return np.bincount(self.cells, minlength=len(QOE))
+
+    @property
+    def people(self) -> int:
+        return int(np.count_nonzero(np.bincount(self.participants)))
+
+
+def rated_views(sample: Sample, row_set: str) -> Rated:
+    """The views with qos, interest and qoe, if there are enough of them to model."""
+    views = sample.views.select("session", "qos", "interest", "qoe").drop_nulls()
+    rows = views.sort(views.columns).to_numpy().astype(np.intp)
+    cells = (rows[:, 1:] - 1) @ (25, 5, 1)
+    keep = PASSES_OUTLIER_RULE[cells] | (row_set == "all_rows")
+    rated = Rated(cells[keep], np.unique(rows[keep, 0], return_inverse=True)[1])
+    if len(rated.cells) < MIN_VIEWS or rated.people < FOLDS:
+        raise NotEstimable(
+            f"it needs {MIN_VIEWS} views with qos, interest and qoe from {FOLDS} participants, "
+            f"and there are {len(rated.cells)} from {rated.people}"
+        )
+    if len(np.unique(QOE[rated.counts > 0])) < 2:
+        raise NotEstimable("every qoe rating is the same")
+    return rated

@@ -1,0 +1,1 @@
+"""From a dataset to the sessions and views that are analysed."""

@@ -1,0 +1,174 @@
+"""The sample: the sessions that pass the filters, with their views."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from analysis.dataset.manifest import About
+from analysis.dataset.reader import Dataset
+from analysis.dataset.schema import RATINGS
+from analysis.errors import DataError
+from analysis.inference.clustered import Totals
+from analysis.sample.clicks import with_slates
+from analysis.sample.options import Options
+from analysis.sample.screening import with_flags
+
+_VIEW_COLUMNS = [
+    *("session_id", "step", "video_id", "cached", "origin", "position", "outcome"),
+    *("duration_s", "watched_s", "hidden_ms", "startup_ms", "planned_startup_ms", "buffering_ms"),
+    *("due_stalls", "due_stall_ms", "delivered_stalls", "delivered_stall_ms"),
+]
+# Values that a filter may name even though no session has them.
+_VOCABULARY = {
+    "device": {"phone", "tablet", "desktop"},
+    "status": {"completed", "abandoned", "open", "technical"},
+    "kind": {"participant", "preview", "bot", "simulated"},
+}
+
+
+@dataclass(frozen=True)
+class Removal:
+    reason: str
+    sessions: int
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Both frames have `session`, the session's row in `sessions`. Views are in step order."""
+
+    about: About
+    sessions: pl.DataFrame
+    views: pl.DataFrame
+    arms: tuple[str, ...]
+    removals: tuple[Removal, ...]
+    endings_inferred: bool
+
+    @property
+    def participants_known(self) -> bool:
+        return bool(self.about.notes.get("participants_known", True))
+
+    def totals(self, value: pl.Expr | str, where: pl.Expr | None = None) -> Totals:
+        """Each session's sum and count of a value, over the views that meet a condition."""
+        value = pl.col(value) if isinstance(value, str) else value
+        value = value if where is None else pl.when(where).then(value)
+        values = self.views.select("session", value=value.cast(pl.Float64))["value"]
+        return Totals.of(values.to_numpy(), self.views["session"].to_numpy(), self.sessions.height)
+
+    def sessions_where(self, condition: pl.Expr) -> NDArray[np.bool_]:
+        return self.sessions.select(condition.fill_null(False)).to_series().to_numpy()
+
+    def in_arm(self, arm: str) -> NDArray[np.bool_]:
+        return self.sessions_where(pl.col("arm") == arm)
+
+
+def select_sample(dataset: Dataset, options: Options) -> Sample:
+    stars = pl.col(*RATINGS, "overall").cast(pl.Int8)
+    views = dataset.scan("views").select(*_VIEW_COLUMNS, "arm", stars).collect(engine="streaming")
+    sessions = _sessions(dataset, views).with_row_index("session")
+    views = with_slates(dataset, views.drop("arm"))
+    views = views.join(sessions.select("session_id", "session"), on="session_id")
+    views = views.drop("session_id", "video_id").sort("session", "step")
+    inferred = sessions["status"].has_nulls() and views["outcome"].has_nulls()
+    sessions, views = _with_endings(with_flags(sessions, views), views)
+    kept, removals = _filter(sessions, options)
+    kept = kept.rename({"session": "unfiltered"}).with_row_index("session")
+    if kept.height < sessions.height:
+        views = views.filter(pl.col("session").is_in(kept["unfiltered"].implode())).with_columns(
+            pl.col("session").replace_strict(kept["unfiltered"], kept["session"])
+        )
+    planned = [
+        arm for version in dataset.about.versions.values() for arm in version.get("arms", ())
+    ]
+    present = kept["arm"].drop_nulls().unique().sort().to_list()
+    arms = tuple(arm for arm in dict.fromkeys(planned + present) if arm in present)
+    return Sample(dataset.about, kept.drop("unfiltered"), views, arms, removals, inferred)
+
+
+def _sessions(dataset: Dataset, views: pl.DataFrame) -> pl.DataFrame:
+    """Sessions in the order of their ids, so that the order of a file's rows changes no fold."""
+    sessions = dataset.sessions
+    if sessions.is_empty():
+        raise DataError("There is nothing to analyse: the data holds no session yet.")
+    seen = views.group_by("session_id").agg(viewed_arm=pl.col("arm").first())
+    strangers = seen.join(sessions, on="session_id", how="anti")["session_id"]
+    if len(strangers):
+        raise DataError(f"Session {strangers.min()!r} has views, and sessions does not list it.")
+    checks = (
+        dataset.scan("answers")
+        .filter(pl.col("passed").is_not_null())
+        .group_by("session_id")
+        .agg(wrong=(~pl.col("passed")).sum())
+    )
+    return (
+        sessions.join(seen, on="session_id", how="left")
+        .join(checks.collect(), on="session_id", how="left")
+        .with_columns(
+            arm=pl.coalesce("viewed_arm", "arm"),
+            failed_checks=pl.coalesce("failed_checks", "wrong"),
+        )
+        .drop("viewed_arm", "wrong", "recruiter_id")
+        .sort("session_id")
+    )
+
+
+def _with_endings(sessions: pl.DataFrame, views: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Fill `status` and `outcome` from each other, or else from the length of the session."""
+    last = views.group_by("session").agg(
+        last_step=pl.col("step").max(), last_outcome=pl.col("outcome").last()
+    )
+    step = pl.col("last_step")
+    by_length = (
+        pl.when(step == step.max())
+        .then(pl.lit("completed"))
+        .when(step.is_not_null())
+        .then(pl.lit("abandoned"))
+    )
+    sessions = sessions.join(last, on="session", how="left", maintain_order="left").with_columns(
+        status=pl.coalesce("status", pl.col("last_outcome").replace("continued", "open"), by_length)
+    )
+    if views["outcome"].has_nulls():
+        last_step, status = (sessions[c].gather(views["session"]) for c in ("last_step", "status"))
+        outcome = (
+            pl.when(pl.col("step") < last_step)
+            .then(pl.lit("continued"))
+            .when(pl.col("step") == last_step)
+            .then(status)
+        )
+        views = views.with_columns(outcome=pl.coalesce("outcome", outcome))
+    return sessions.drop("last_outcome"), views
+
+
+def _filter(sessions: pl.DataFrame, options: Options) -> tuple[pl.DataFrame, tuple[Removal, ...]]:
+    rules = []
+    for filters, verb in ((options.only, "is not"), (options.exclude, "is")):
+        for column, given in filters.items():
+            values = [given] if isinstance(given, str) else list(given)
+            matches = _matches(sessions, column, values)
+            reason = f"{column} {verb} {' or '.join(values)}"
+            rules.append((reason, ~matches if verb == "is" else matches))
+    if options.without_flagged:
+        rules.append(("flagged by screening", ~pl.col("flagged")))
+    removals = []
+    for reason, keep in rules:
+        kept = sessions.filter(keep)
+        if kept.is_empty():
+            raise DataError(f"No session is left after leaving out those where {reason}.")
+        removals.append(Removal(reason, sessions.height - kept.height))
+        sessions = kept
+    return sessions, tuple(removals)
+
+
+def _matches(sessions: pl.DataFrame, column: str, values: Sequence[str]) -> pl.Expr:
+    present = sessions[column].drop_nulls().unique().sort().to_list()
+    if not present:
+        raise DataError(f"This data does not record {column}, so it cannot be filtered by it.")
+    chosen = []
+    for value in values:
+        alike = [value] if value in present else [p for p in present if p.lower() == value.lower()]
+        if not alike and value.lower() not in _VOCABULARY.get(column, ()):
+            raise DataError(f"No session has {column} {value}. There is {', '.join(present[:30])}.")
+        chosen += alike
+    return pl.col(column).is_in(pl.Series(chosen, dtype=pl.String).implode()).fill_null(False)
