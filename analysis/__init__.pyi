@@ -7,6 +7,8 @@ from .errors import DataError as DataError
 from .errors import NotEstimable as NotEstimable
 from .inference.clustered import Estimate as Estimate
 from .inference.clustered import arm_test as arm_test
+from .report.writer import write_report as write_report
+from .reproduction.page import write_reproduction as write_reproduction
 from .results import Results as Results
 from .results import analyze as analyze
 from .sample.options import Options as Options

@@ -29,6 +29,7 @@ class Counts:
 class Flow:
     """`traits` counts sessions by version, kind, region and so on, where these were recorded."""
 
+    withdrawn: int
     removed: tuple[Removal, ...]
     total: Counts
     by_arm: dict[str, Counts]
@@ -61,6 +62,7 @@ def participant_flow(sample: Sample) -> Flow:
     }
     versions = [sample.about.versions.get(name, {}) for name in traits.get("version", ())]
     return Flow(
+        sample.about.notes.get("withdrawn", 0),
         sample.removals,
         count(sample.sessions_where(pl.col("session") >= 0)),
         {arm: count(sample.in_arm(arm)) for arm in sample.arms},

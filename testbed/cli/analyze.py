@@ -1,5 +1,130 @@
-"""Commands."""
+"""Commands that analyse data, and that fetch and reproduce the paper's own."""
+
+import textwrap
+from pathlib import Path, PurePosixPath
 
 import click
 
-COMMANDS: list[click.Command] = []
+from analysis.sample.options import FILTER_COLUMNS, Options
+from testbed.cli import options
+from testbed.cli.console import note, progress_bar
+
+CABARET_URL = "https://github.com/kastanakis/CABaRet/archive/HEAD.zip"
+_CABARET_FILES = {"ratings_1-0.txt": "ratings.csv", "LICENSE": "LICENSE"}
+
+
+def _filters(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dict[str, list[str]]:
+    filters: dict[str, list[str]] = {}
+    for item in given:
+        column, _sign, text = item.partition("=")
+        values = [value.strip() for value in text.split(",") if value.strip()]
+        if not values:
+            raise click.BadParameter(f"{item!r} is not COLUMN=VALUE, such as device=phone.")
+        filters.setdefault(column.strip().lower(), []).extend(values)
+    return filters
+
+
+@click.command()
+@click.argument("data", type=options.EXISTING_PATH)
+@options.out_folder
+@click.option(
+    "--only",
+    multiple=True,
+    callback=_filters,
+    metavar="COLUMN=VALUE",
+    help=f"Keep only these sessions, such as region=US,GB. Columns: {', '.join(FILTER_COLUMNS)}.",
+)
+@click.option(
+    "--exclude",
+    multiple=True,
+    callback=_filters,
+    metavar="COLUMN=VALUE",
+    help="Leave out these sessions, such as device=phone.",
+)
+@click.option("--without-flagged", is_flag=True, help="Leave out sessions that screening flags.")
+@click.option(
+    "--reference",
+    metavar="ARM",
+    help="Compare the other arms with this one.  [default: the first whose policy is related]",
+)
+@click.option(
+    "--margin",
+    type=float,
+    default=Options.margin,
+    help="Stars of interest or QoR that an arm may lose and still count as harmless.",
+)
+@click.option("--include-test", is_flag=True, help="For a study, include previews and bots.")
+@options.seed
+def analyze(
+    data: Path,
+    out: Path,
+    only: dict[str, list[str]],
+    exclude: dict[str, list[str]],
+    without_flagged: bool,
+    reference: str | None,
+    margin: float,
+    include_test: bool,
+    seed: int,
+) -> None:
+    """Write a report, with its figures and tables.
+
+    DATA is a study, a dataset, a folder of CABaRet logs, or a table of ratings (CSV or xlsx).
+    """
+    chosen = Options(only, exclude, without_flagged, reference, margin, seed=seed)
+    with progress_bar("Analysing") as progress:
+        import analysis
+
+        if (data / "study.toml").is_file():
+            # Only a study needs the store, which is slow to import.
+            from testbed.export import open_data
+
+            with open_data(data, include_test) as dataset:
+                results = analysis.analyze(dataset, chosen)
+        else:
+            results = analysis.analyze(data, chosen)
+        report = analysis.write_report(results, out, progress)
+    for caution in report.cautions:
+        note(textwrap.fill(f"{caution.headline} {caution.detail}", 100))
+    for section in report.sections:
+        for finding in section.findings:
+            click.echo(f"- {finding.headline}")
+    click.echo(f"Wrote {out / 'report.html'}")
+
+
+def _cabaret_member(name: str) -> str | None:
+    path = PurePosixPath(name)
+    if path.parent.name == "Logfiles" and path.suffix == ".json":
+        return f"logs/{path.name}"
+    return _CABARET_FILES.get(path.name)
+
+
+@click.command("fetch-logs")
+@options.out_folder
+@click.option("--url", default=CABARET_URL, help="A zip of the CABaRet repository.")
+def fetch_logs(out: Path, url: str) -> None:
+    """Download the public logs of the paper's user study."""
+    from testbed.download import download_archive
+
+    with progress_bar("Downloading") as progress:
+        files = download_archive(url, out, members=_cabaret_member, progress=progress)
+    sessions = sum(file.suffix == ".json" for file in files)
+    click.echo(f"Wrote {sessions} session logs to {out / 'logs'}")
+    note(f"Next: qosrec analyze {out / 'logs'} --out report")
+
+
+@click.command()
+@click.argument("data", type=options.EXISTING_FOLDER)
+@options.out_folder
+def reproduce(data: Path, out: Path) -> None:
+    """Set the paper's figures beside those that its data gives.
+
+    DATA is the folder that fetch-logs wrote.
+    """
+    with progress_bar("Reproducing"):
+        from analysis import write_reproduction
+
+        page = write_reproduction(data, out)
+    click.echo(f"Wrote {page}")
+
+
+COMMANDS: list[click.Command] = [analyze, fetch_logs, reproduce]

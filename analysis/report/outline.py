@@ -1,0 +1,149 @@
+"""The report's order, what a reader must know first, and what was left out."""
+
+from dataclasses import dataclass
+
+from analysis.dataset.schema import RATINGS
+from analysis.report.blocks import Finding, Section
+from analysis.report.sections import arms, checks, clicks, leaving, models, participants, ratings
+from analysis.report.wording import counted, listed, name, number, sentence
+from analysis.results import Results
+
+FEW_PARTICIPANTS = 20
+_SECTIONS = (
+    participants.flow,
+    arms.arms,
+    ratings.ratings,
+    clicks.clicks,
+    leaving.leaving,
+    models.models,
+    models.ordinal,
+    checks.estimates,
+    checks.stalls,
+    participants.screening,
+)
+_PARTS = {
+    "arms": "Arm against arm",
+    "chi_squared": "The chi-squared test",
+    "qoe_map": "The map of QoE",
+    "hit_ratio": "Hit ratio",
+    "position_bias": "Position bias",
+    "nudge_odds": "Clicks on nudged videos",
+    "retention": "Retention",
+    "abandonment": "Ratings of abandoned views",
+    "models.all_rows": "Models of QoE",
+    "models.outlier_rule": "Models of QoE under the outlier rule",
+    "ordinal.all_rows": "The ordinal model",
+    "ordinal.outlier_rule": "The ordinal model under the outlier rule",
+    "estimates": "Estimates against ratings",
+    "stalls": "Planned and delivered stalls",
+    "screening": "Screening",
+}
+
+
+@dataclass(frozen=True)
+class Outline:
+    title: str
+    simulated: bool
+    totals: dict[str, str]
+    cautions: list[Finding]
+    assumptions: list[str]
+    sections: list[Section]
+    left_out: dict[str, str]
+
+
+def outline(results: Results) -> Outline:
+    sections = [section for build in _SECTIONS if (section := build(results))]
+    simulated = results.about.source == "simulated"
+    return Outline(
+        results.about.title,
+        simulated,
+        _totals(results, simulated),
+        _cautions(results, simulated),
+        results.about.assumptions,
+        sections,
+        _left_out(results),
+    )
+
+
+def _totals(results: Results, simulated: bool) -> dict[str, str]:
+    flow, totals = results.flow.total, {}
+    if results.flow.participants_known:
+        totals["Simulated viewers" if simulated else "Participants"] = number(
+            flow.sessions, "count"
+        )
+    totals["Views"] = number(flow.views, "count")
+    if flow.completed + flow.abandoned:
+        totals["Completed"] = number(flow.completed, "count")
+    if results.hit_ratio and results.hit_ratio.overall.hit_ratio.n:
+        totals["Hit ratio"] = number(results.hit_ratio.overall.hit_ratio, "share")
+    if results.ratings.all["qoe"].n:
+        totals["Mean QoE"] = number(results.ratings.all["qoe"])
+    return totals
+
+
+def _cautions(results: Results, simulated: bool) -> list[Finding]:
+    flow, cautions = results.flow, []
+
+    def add(headline: str, detail: str) -> None:
+        cautions.append(Finding(headline, detail))
+
+    if simulated:
+        add(
+            "This is simulated data. No person took part.",
+            "Every result follows from the viewer model and its assumptions. Intervals and "
+            "p-values show the noise of the simulation, not how far real viewers may differ.",
+        )
+    if len(versions := flow.traits.get("version", {})) > 1:
+        sizes = listed(f"{version} ({counted(n, 'session')})" for version, n in versions.items())
+        changes = "They differ in their catalog or in settings that the data does not list."
+        if changed := flow.changed_settings:
+            more = [f"{len(changed) - 8} more"] if len(changed) > 8 else []
+            changes = f"Their settings differ in {listed(changed[:8] + more)}."
+        add(
+            f"This report pools {len(versions)} versions of the study.",
+            f"They are {sizes}. {changes} Two arms are compared only over versions that had both, "
+            "and within each. To analyse one version, add --only version=ID.",
+        )
+    if tests := sum(flow.traits.get("kind", {}).get(kind, 0) for kind in ("preview", "bot")):
+        add(
+            f"Previews or bots make up {tests:,} of the {counted(flow.total.sessions, 'session')}.",
+            "Their answers are in every result below, and say nothing about people.",
+        )
+    if flow.removed:
+        removals = (f"{counted(r.sessions, 'session')} ({r.reason})" for r in flow.removed)
+        add("The data is filtered.", f"Left out: {listed(removals)}.")
+    if not flow.participants_known:
+        add(
+            "The table does not say who gave which rating.",
+            "Each row counts as its own participant. If people rated several videos, the intervals "
+            "are too narrow. Add a column named participant to mend that.",
+        )
+    elif flow.total.watched_any < FEW_PARTICIPANTS:
+        add(
+            f"Only {counted(flow.total.watched_any, 'session')} reached a video.",
+            "Read this as a check that the study works. With so few, intervals are rough.",
+        )
+    return cautions
+
+
+def _left_out(results: Results) -> dict[str, str]:
+    missing = dict(results.left_out)
+    for part in ("models", "ordinal"):
+        if f"{part}.all_rows" in missing:
+            missing.pop(f"{part}.outlier_rule", None)
+    reasons = {label: missing[key] for key, label in _PARTS.items() if key in missing}
+    found = results.ratings
+    for rating in RATINGS:
+        if not found.all[rating].n:
+            reasons[f"Results on {name(rating)}"] = "no view has that rating"
+        elif found.all[rating].participants > 1 and found.all[rating].low is None:
+            reasons[f"Intervals and tests on {name(rating)}"] = (
+                "every participant's mean is the same"
+            )
+    groups = {"low": found.low, "high": found.high}
+    empty = [group for group, means in groups.items() if not any(m.n for m in means.values())]
+    if empty:
+        reasons["High against low QoS"] = (
+            f"no rated view is known to be of {listed(empty, 'or')} QoS"
+        )
+    return {part: f"{sentence(reason)}." for part, reason in reasons.items()}

@@ -1,0 +1,206 @@
+"""Arm against arm."""
+
+from matplotlib.axes import Axes
+
+from analysis.dataset.schema import RATINGS
+from analysis.measures.arms import SHARES, Arms, Comparison, Equivalence
+from analysis.report import charts
+from analysis.report.blocks import Cell, Figure, Finding, Section, Table
+from analysis.report.wording import (
+    NAMES,
+    Kind,
+    Value,
+    higher_or_lower,
+    is_clear,
+    listed,
+    name,
+    number,
+    sentence,
+    with_interval,
+)
+from analysis.results import Results
+
+_VERDICTS = {
+    "equivalent": "was within {margin} stars of {reference}",
+    "no worse": "was not {margin} stars lower than in {reference}, and may be higher",
+    "worse": "was more than {margin} stars lower than in {reference}",
+    "inconclusive": "could be {margin} stars or more lower than in {reference}",
+    "not estimable": "cannot be tested",
+}
+
+
+def arms(results: Results) -> Section | None:
+    found = results.arms
+    if found is None:
+        return None
+    sizes = listed(f"{arm} {counts.sessions:,}" for arm, counts in results.flow.by_arm.items())
+    tests = sum(item.adjusted_p is not None for item in found.comparisons)
+    section = Section(
+        "arms",
+        "Arm against arm",
+        f"Sessions: {sizes}. Each arm is compared with {found.reference} by a t-test on means over "
+        f"views, clustered by participant. Holm's method corrects for all {tests} tests, so an "
+        "interval may exclude zero while its adjusted p does not pass 0.05. Cohen's d divides by "
+        "the pooled standard deviation of single ratings. Completion leaves out open sessions and "
+        "technical failures. Equivalence is two one-sided tests at 5% with a margin of "
+        f"{found.margin:g} stars, corrected as a family of their own. Those who leave early rate "
+        "fewer videos, so the differences are also given with each participant weighted equally.",
+    )
+    for arm in dict.fromkeys(item.arm for item in found.comparisons):
+        section.findings.append(_difference_finding(found, arm))
+        tested = [item for item in found.equivalence if item.arm == arm]
+        if any(item.verdict != "not estimable" for item in tested):
+            section.findings.append(_harm_finding(found, tested))
+    if any(item.outcome in RATINGS for item in found.comparisons):
+        section.figures += _figures(found)
+    section.tables += _tables(found)
+    return section
+
+
+def _difference(item: Comparison, value: Value) -> Cell:
+    return Cell(value, "points" if item.outcome in SHARES else "signed")
+
+
+def _figures(found: Arms) -> list[Figure]:
+    shown = [rating for rating in RATINGS if rating in found.means[found.reference]]
+    rows = [NAMES[rating] for rating in shown]
+    order = sorted(found.means, key=lambda arm: arm == found.reference)
+    colours = [charts.style(index)["color"] for index in range(len(order) - 1)] + [charts.GREY]
+
+    def means(axes: Axes) -> None:
+        series = {arm: [found.means[arm][rating] for rating in shown] for arm in order}
+        charts.dots(axes, rows, series, "Mean rating (stars)", colours)
+        charts.star_scale(axes)
+
+    def differences(axes: Axes) -> None:
+        series = {
+            arm: [c.difference for c in found.comparisons if c.arm == arm and c.outcome in shown]
+            for arm in order[:-1]
+        }
+        axes.axvspan(-found.margin, found.margin, color="#eef1f5", zorder=0)
+        axes.axvline(0, color=charts.GREY, linewidth=1)
+        charts.dots(axes, rows, series, "Difference from the reference (stars)")
+
+    height = charts.dots_height(len(rows), len(order))
+    caption = (
+        f"Each arm minus {found.reference}, with 95% intervals. The band is the margin of "
+        f"{found.margin:g} stars."
+    )
+    return [
+        Figure("arm_means", "Mean ratings by arm, with 95% intervals.", means, height),
+        Figure("arm_differences", caption, differences, height),
+    ]
+
+
+def _tables(found: Arms) -> list[Table]:
+    lead: dict[str, Kind] = {"Outcome": "text", "Arm": "text"}
+    units = "in stars, or percentage points for hit ratio and completion"
+    differences = Table(
+        "arm_differences",
+        f"Each arm minus {found.reference}, {units}, with 95% intervals.",
+        {**lead, "Difference": "signed", "Adjusted p": "p", "Cohen's d": "signed"},
+        [
+            [NAMES[c.outcome], c.arm, _difference(c, c.difference), c.adjusted_p, c.cohens_d]
+            for c in found.comparisons
+        ],
+    )
+    equivalence = Table(
+        "equivalence",
+        f"Did an arm do harm? Differences from {found.reference} with 90% intervals, against a "
+        f"margin of {found.margin:g} stars. The p-values are adjusted.",
+        {**lead, "Difference": "signed", "Verdict": "text", "p equivalent": "p", "p no worse": "p"},
+        [
+            [NAMES[e.rating], e.arm, e.difference, e.verdict, e.p_equivalent, e.p_no_worse]
+            for e in found.equivalence
+        ],
+    )
+    means = Table(
+        "arm_means",
+        "Means by arm, with 95% intervals.",
+        {**lead, "Mean": "number", "n": "count", "Participants": "count"},
+        [
+            [NAMES[o], arm, Cell(m, "share" if o in SHARES else "number"), m.n, m.participants]
+            for o in found.means[found.reference]
+            for arm, m in ((arm, means[o]) for arm, means in found.means.items())
+        ],
+        folded=True,
+    )
+    checks = Table(
+        "arm_checks",
+        "The same differences with unadjusted p, with intervals that hold all at once "
+        "(Bonferroni), and with each participant weighted equally.",
+        {**lead, "Unadjusted p": "p", "Simultaneous": "signed", "Equal weights": "signed"},
+        [
+            [NAMES[c.outcome], c.arm, c.difference.p]
+            + [_difference(c, value) for value in (c.simultaneous, c.per_participant)]
+            for c in found.comparisons
+        ],
+        folded=True,
+    )
+    versions = Table(
+        "arm_differences_by_version",
+        f"Each arm minus {found.reference} within each version of the study, {units}.",
+        {**lead, "Version": "text", "Difference": "signed", "Adjusted p": "p"},
+        [
+            [NAMES[c.outcome], c.arm, version, _difference(c, c.difference), c.adjusted_p]
+            for version, comparisons in found.by_version.items()
+            for c in comparisons
+            if c.difference.value is not None
+        ],
+    )
+    return [table for table in (differences, equivalence, versions, means, checks) if table.rows]
+
+
+def _difference_finding(found: Arms, arm: str) -> Finding:
+    own = [c for c in found.comparisons if c.arm == arm and c.adjusted_p is not None]
+    if not own:
+        return Finding(
+            f"Arm {arm} cannot be compared with {found.reference}.",
+            "A comparison needs two participants in each arm, in the same version of the study, "
+            "and answers that vary.",
+        )
+    clear = [c for c in own if is_clear(c.adjusted_p)]
+    detail = " ".join(
+        f"{sentence(name(c.outcome))} differed by "
+        + (
+            with_interval(c.difference, "points", "percentage points")
+            if c.outcome in SHARES
+            else with_interval(c.difference, "signed", "stars")
+        )
+        + "."
+        for c in own
+        if c in clear or c.outcome == "qoe"
+    )
+    if unclear := [name(c.outcome) for c in own if c not in clear]:
+        detail += (
+            f" After correcting for multiple tests there is no clear difference in "
+            f"{listed(unclear, 'or')}, which does not show that there is none."
+        )
+    if not clear:
+        return Finding(f"Arm {arm} did not clearly differ from {found.reference}.", detail.strip())
+    sides = {
+        side: [name(c.outcome) for c in clear if higher_or_lower(c.difference) == side]
+        for side in ("higher", "lower")
+    }
+    changes = ", and ".join(f"{side} {listed(names)}" for side, names in sides.items() if names)
+    return Finding(f"Compared with {found.reference}, arm {arm} had {changes}.", detail)
+
+
+def _harm_finding(found: Arms, tested: list[Equivalence]) -> Finding:
+    arm, margin = tested[0].arm, f"{found.margin:g}"
+    harmed = [name(item.rating) for item in tested if item.verdict == "worse"]
+    doubted = [name(e.rating) for e in tested if e.verdict in ("inconclusive", "not estimable")]
+    if harmed:
+        headline = f"Arm {arm} lost more than {margin} stars of {listed(harmed)}."
+    elif doubted:
+        headline = f"The data cannot rule out that arm {arm} harms {listed(doubted, 'or')}."
+    else:
+        spared = listed((name(item.rating) for item in tested), "or")
+        headline = f"Arm {arm} did not lose as much as {margin} stars of {spared}."
+    sentences = []
+    for item in tested:
+        verdict = _VERDICTS[item.verdict].format(margin=margin, reference=found.reference)
+        low, high = (number(end, "signed") for end in (item.difference.low, item.difference.high))
+        interval = "" if item.difference.low is None else f" (90% interval {low} to {high})"
+        sentences.append(f"{sentence(name(item.rating))} {verdict}{interval}.")
+    return Finding(headline, " ".join(sentences))

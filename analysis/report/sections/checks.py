@@ -1,0 +1,153 @@
+"""Did the study do what it set out to? Delivered stalls, and the recommender's estimates."""
+
+from matplotlib.axes import Axes
+
+from analysis.measures.estimates import Accuracy
+from analysis.measures.stalls import NOTICEABLE_BUFFERING_MS, Stalls
+from analysis.report import charts
+from analysis.report.blocks import Figure, Finding, Section, Table
+from analysis.report.wording import NAMES, counted, name, number, with_interval
+from analysis.results import Results
+
+_STALL_ROWS = {
+    "views": "Views",
+    "views_with_a_stall": "Views with a stall",
+    "due_stalls": "Stalls due",
+    "delivered_stalls": "Stalls delivered",
+    "views_as_planned": "Views with the planned number",
+    "planned_stall_ms": "Mean planned stall (ms)",
+    "delivered_stall_ms": "Mean delivered stall (ms)",
+    "planned_startup_ms": "Median planned start-up (ms)",
+    "startup_ms": "Median start-up (ms)",
+    "views_with_buffering": f"Views with {NOTICEABLE_BUFFERING_MS} ms or more of natural buffering",
+}
+_ESTIMATE_NAMES = {
+    "estimated_qos": "Estimated QoS",
+    "estimated_interest": "Estimated interest",
+    "score": "Score",
+}
+
+
+def stalls(results: Results) -> Section | None:
+    found = results.stalls
+    if found is None:
+        return None
+    method = (
+        f"Counts over the {counted(found.all.views, 'view')} whose stalls were recorded. A stall "
+        "is due if it was planned within the content that was played."
+    )
+    if found.all.due_stalls is None:
+        method += " This data does not record the plan, so only delivered stalls are shown."
+    if results.about.source == "simulated":
+        method += " In a simulation no player runs, so this checks no browser."
+    section = Section("stalls", "Planned and delivered stalls", method)
+    groups = (found.low, found.high, found.all)
+    section.tables.append(
+        Table(
+            "stalls",
+            "Stalls by the QoS that a video was meant to have.",
+            {"Measure": "text", "Low QoS": "count", "High QoS": "count", "All": "count"},
+            [
+                [label, *(getattr(group, field) for group in groups)]
+                for field, label in _STALL_ROWS.items()
+                if getattr(found.all, field) is not None
+            ],
+        )
+    )
+    if results.about.source != "simulated" and found.all.due_stalls:
+        section.findings.append(_stall_finding(found))
+    return section
+
+
+def _stall_finding(found: Stalls) -> Finding:
+    whole, low = found.all, found.low
+    detail = (
+        f"The number matched the plan in {whole.views_as_planned:,} of "
+        f"{counted(whole.views, 'view')}."
+    )
+    if errors := found.length_error_ms:
+        median, short, long = (number(errors[key], "count") for key in ("median", "p5", "p95"))
+        detail += (
+            f" Delivered minus planned length was a median {median} ms a stall, and {short} to "
+            f"{long} ms in nine views out of ten."
+        )
+    if missed := low.views - low.views_with_a_stall:
+        detail += f" {missed:,} of {counted(low.views, 'low-QoS view')} had no stall at all."
+    if noisy := found.high.views_with_buffering:
+        detail += f" Natural buffering disturbed {counted(noisy, 'high-QoS view')}."
+    delivered = counted(whole.delivered_stalls, "stall")
+    return Finding(f"The player delivered {delivered}, against {whole.due_stalls:,} due.", detail)
+
+
+def estimates(results: Results) -> Section | None:
+    found = results.estimates
+    if found is None:
+        return None
+    section = Section(
+        "estimates",
+        "Estimates against ratings",
+        "Each video chosen from a slate is paired with what the policy expected of it (up to "
+        f"{max(item.n for item in found):,} views in an arm). Only chosen videos are rated, and "
+        "the policy offers those that it expects most of, so this says little about those that it "
+        "passed over. Bias is estimate minus rating. The constant guess is the median rating. "
+        "A score need not be in stars, so only its rank correlation with QoE is given.",
+    )
+    for estimate in _ESTIMATE_NAMES:
+        if own := [item for item in found if item.estimate == estimate]:
+            section.figures.append(_calibration_figure(own))
+    section.tables.append(
+        Table(
+            "estimates",
+            "The policy's estimates against the ratings then given, with 95% intervals.",
+            {
+                "Estimate": "text",
+                "Arm": "text",
+                "MAE": "number",
+                "Constant guess": "number",
+                "Bias": "signed",
+                "Spearman": "number",
+                "n": "count",
+            },
+            [
+                [_ESTIMATE_NAMES[a.estimate], a.arm, a.mae, a.constant_mae, a.bias, a.spearman, a.n]
+                for a in found
+            ],
+        )
+    )
+    if in_stars := [item for item in found if item.mae]:
+        section.findings.append(_estimate_finding(in_stars))
+    return section
+
+
+def _calibration_figure(found: list[Accuracy]) -> Figure:
+    estimate, rating = found[0].estimate, found[0].rating
+
+    def draw(axes: Axes) -> None:
+        if estimate != "score":
+            axes.plot([1, 5], [1, 5], ":", color=charts.GREY)
+        for index, item in enumerate(found):
+            places = [part.estimate for part in item.calibration]
+            charts.curve(axes, places, [part.rating for part in item.calibration], item.arm, index)
+        axes.set(xlabel=_ESTIMATE_NAMES[estimate], ylabel=f"{NAMES[rating]} rating (stars)")
+        axes.set(ylim=(0.9, 5.1), yticks=charts.STARS)
+        charts.legend(axes)
+
+    caption = (
+        f"Mean {name(rating)} rating in groups of views with like estimates, with 95% intervals."
+    )
+    return Figure(f"calibration_{rating}", caption, draw)
+
+
+def _estimate_finding(found: list[Accuracy]) -> Finding:
+    errors = sorted(item.mae.mean or 0 for item in found if item.mae)
+    span = " to ".join(dict.fromkeys((number(errors[0]), number(errors[-1]))))
+    shown = found if len(found) <= 4 else []
+    detail = " ".join(
+        f"In {item.arm}, {name(item.rating)} was off by {with_interval(item.mae, unit='stars')}, "
+        f"against {number(item.constant_mae)} for a constant guess."
+        for item in shown
+    )
+    return Finding(
+        f"The recommender's estimates missed the ratings by {span} stars on average.",
+        f"{detail} Only videos that people chose were rated.".strip(),
+    )

@@ -1,0 +1,170 @@
+"""Retention by step and arm, and the ratings of abandoned views."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from analysis.measures.abandonment import Abandonment, Step
+from analysis.report import charts
+from analysis.report.blocks import Figure, Finding, Section, Table
+from analysis.report.wording import (
+    NAMES,
+    Kind,
+    counted,
+    higher_or_lower,
+    is_clear,
+    listed,
+    name,
+    with_interval,
+)
+from analysis.results import Results
+
+
+def leaving(results: Results) -> Section | None:
+    if results.retention is None:
+        return None
+    section = Section(
+        "leaving",
+        "Retention and abandonment",
+        "Retention is the Kaplan-Meier estimate over "
+        f"{counted(sum(steps[0].at_risk for steps in results.retention.values()), 'session')}. One "
+        "that is still open, or that a failed video ended, counts up to its last finished step.",
+    )
+    section.figures.append(_retention_figure(results.retention))
+    section.tables.append(
+        Table(
+            "retention",
+            "Retention by arm and step, with 95% intervals.",
+            {
+                "Arm": "text",
+                "Step": "count",
+                "Reached": "count",
+                "Left": "count",
+                "Stayed": "share",
+            },
+            [
+                [arm, step.step, step.at_risk, step.left, step.stayed]
+                for arm, steps in results.retention.items()
+                for step in steps
+            ],
+            folded=True,
+        )
+    )
+    if found := results.abandonment:
+        section.method += (
+            f" An abandoned view is the last of an abandoned session ({found.abandoned_views:,} "
+            "here), and counts for the ratings given before leaving. It is compared with views "
+            "after which people went on, with Holm's correction. First videos come from the "
+            "trending list and are mostly cached, so each test is also made without them."
+        )
+        if not results.about.notes.get("logs_the_view_left", True):
+            section.method += (
+                " These logs do not hold the video on which someone really left, only the last "
+                "one that they submitted."
+            )
+        section.figures.append(_abandonment_figure(found))
+        section.tables[:0] = _abandonment_tables(found)
+        section.findings += _findings(found)
+    return section
+
+
+def _retention_figure(retention: dict[str, list[Step]]) -> Figure:
+    def draw(axes: Axes) -> None:
+        for index, (arm, steps) in enumerate(retention.items()):
+            shift = (index - (len(retention) - 1) / 2) * min(0.06, 0.4 / len(retention))
+            places = np.array([step.step for step in steps]) + shift
+            charts.curve(axes, places, [step.stayed for step in steps], arm, index)
+        axes.set(xlabel="Step", ylabel="Sessions that got past the step", ylim=(0, 1.04))
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+        charts.percent(axes)
+        if len(retention) > 1:
+            charts.legend(axes)
+
+    return Figure("retention", "Retention by step, with 95% intervals.", draw, 3.4)
+
+
+def _abandonment_figure(found: Abandonment) -> Figure:
+    every, later = found.every_step.values(), found.after_first.values()
+
+    def draw(axes: Axes) -> None:
+        series = {
+            "All views": [row.all for row in every],
+            "Continued": [row.continued for row in every],
+            "Abandoned": [row.abandoned for row in every],
+            "Abandoned later": [row.abandoned for row in later],
+        }
+        colours = (charts.GREY, charts.BLUE, charts.RED, charts.ORANGE)
+        rows = [NAMES[rating] for rating in found.every_step]
+        charts.dots(axes, rows, series, "Mean rating (stars)", colours)
+        charts.star_scale(axes)
+
+    caption = (
+        "Mean ratings by what followed the view, with 95% intervals. Later means after step 1."
+    )
+    return Figure("abandonment", caption, draw, 3.4)
+
+
+def _abandonment_tables(found: Abandonment) -> list[Table]:
+    cases = [
+        (NAMES[rating], steps, row)
+        for steps, rows in (("all", found.every_step), ("after 1", found.after_first))
+        for rating, row in rows.items()
+    ]
+    lead: dict[str, Kind] = {"Rating": "text", "Steps": "text", "Abandoned": "number"}
+    continued = Table(
+        "abandoned_against_continued",
+        "Abandoned against continued views, with 95% intervals.",
+        {
+            **lead,
+            "Continued": "number",
+            "Difference": "signed",
+            "Adjusted p": "p",
+            "n abandoned": "count",
+            "n continued": "count",
+        },
+        [
+            [
+                *case,
+                r.abandoned,
+                r.continued,
+                r.difference,
+                r.adjusted_p,
+                r.abandoned.n,
+                r.continued.n,
+            ]
+            for *case, r in cases
+        ],
+    )
+    paper = Table(
+        "abandoned_against_all",
+        "The paper's procedure: Student's t-test of abandoned views against all views of every "
+        "step. It treats views as independent, compares a part with its whole and is unadjusted.",
+        {**lead, "All views": "number", "t": "signed", "p": "p", "n all": "count"},
+        [
+            [*case, r.abandoned.mean, r.all.mean, r.paper_t, r.paper_p, r.all.n]
+            for *case, r in cases
+        ],
+        folded=True,
+    )
+    return [continued, paper]
+
+
+def _findings(found: Abandonment) -> list[Finding]:
+    # First videos differ in QoS and in how often people leave, so only later steps are claimed.
+    tested = {r: row for r, row in found.after_first.items() if row.adjusted_p is not None}
+    if not tested:
+        return []
+    clear = {rating: row for rating, row in tested.items() if is_clear(row.adjusted_p)}
+    if clear:
+        sides = (f"{higher_or_lower(row.difference)} on {name(r)}" for r, row in clear.items())
+        headline = f"After the first video, those who left rated their last one {listed(sides)}."
+    else:
+        headline = "After the first video, those who left did not clearly rate differently."
+    detail = "Against views after which people went on: " + "; ".join(
+        f"{name(rating)} {with_interval(row.difference, 'signed', 'stars')}"
+        for rating, row in tested.items()
+        if rating in clear or rating in ("interest", "qos")
+    )
+    rated = max(row.abandoned.n for row in tested.values())
+    detail += f". This rests on {counted(rated, 'rated abandonment')} and does not show a cause."
+    return [Finding(headline, detail)]

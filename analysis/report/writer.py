@@ -1,0 +1,95 @@
+"""Writes report.html, results.json, the QoE model, and each figure and table as a file."""
+
+import base64
+import json
+import re
+import tempfile
+from collections.abc import Callable
+from dataclasses import asdict
+from importlib.metadata import version
+from pathlib import Path
+
+import jinja2
+
+from analysis.report import charts
+from analysis.report.outline import Outline, outline
+from analysis.report.table_files import as_frame, as_latex
+from analysis.results import Results
+from analysis.tables import write_csv
+
+REPORT, RESULTS, QOE_MODEL = "report.html", "results.json", "qoe_model.json"
+MAX_ROWS_SHOWN = 100
+_OWN_FILE = re.compile(r"qoe_model\.json|figures/\w+\.(png|pdf)|tables/\w+\.(csv|tex)")
+
+
+def write_report(
+    results: Results, out: str | Path, progress: Callable[[int, int], None] | None = None
+) -> Outline:
+    """Write the report into a folder, replacing an earlier one, and return what it says."""
+    out, report = Path(out), outline(results)
+    out.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".partial-report-", dir=out) as scratch:
+        staging = Path(scratch)
+        images = _write_figures(report, staging / "figures", progress)
+        for table in (table for section in report.sections for table in section.tables):
+            path = staging / "tables" / f"{table.name}.csv"
+            write_csv(as_frame(table, report.simulated), path)
+            path.with_suffix(".tex").write_text(as_latex(table, report.simulated), encoding="utf-8")
+        if fit := results.ordinal.get("all_rows"):
+            fit.model.save(staging / QOE_MODEL)
+        (staging / REPORT).write_text(_html(results, report, images), encoding="utf-8")
+        files = sorted(path.relative_to(staging).as_posix() for path in staging.rglob("*.*"))
+        findings = [asdict(item) for section in report.sections for item in section.findings]
+        cautions = [asdict(caution) for caution in report.cautions]
+        content = results.to_json(cautions=cautions, findings=findings, files=files)
+        (staging / RESULTS).write_text(content, encoding="utf-8")
+        for name in _earlier_files(out):
+            (out / name).unlink(missing_ok=True)
+        for name in (*files, RESULTS):
+            (out / name).parent.mkdir(exist_ok=True)
+            (staging / name).replace(out / name)
+    return report
+
+
+def _write_figures(
+    report: Outline, folder: Path, progress: Callable[[int, int], None] | None
+) -> dict[str, str]:
+    """Save each figure, and return its PNG in base64."""
+    folder.mkdir()
+    figures = [figure for section in report.sections for figure in section.figures]
+    embedded = {}
+    for done, figure in enumerate(figures, 1):
+        images = charts.render(figure, "Simulated data" if report.simulated else "")
+        for image_format, image in images.items():
+            (folder / f"{figure.name}.{image_format}").write_bytes(image)
+        embedded[figure.name] = base64.b64encode(images["png"]).decode()
+        if progress:
+            progress(done, len(figures))
+    return embedded
+
+
+def _html(results: Results, report: Outline, images: dict[str, str]) -> str:
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("analysis.report", "page"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    return templates.get_template(REPORT).render(
+        report=report,
+        results=results,
+        images=images,
+        width_in=charts.WIDTH_IN,
+        max_rows=MAX_ROWS_SHOWN,
+        version=version("qosrec"),
+    )
+
+
+def _earlier_files(out: Path) -> list[str]:
+    """The files of an earlier report here, which would mislead beside a new one."""
+    try:
+        names = json.loads((out / RESULTS).read_bytes())["files"]
+        return [name for name in names if _OWN_FILE.fullmatch(name)]
+    except (OSError, ValueError, KeyError, TypeError):
+        return []
