@@ -18,6 +18,7 @@ _ALIASES = {
     **dict.fromkeys(["session", "participant", "participant_id", "user", "user_id"], "session_id"),
     **dict.fromkeys(["subject", "subject_id"], "session_id"),
 }
+_OUTPUTS = ("results.json", "qoe_model.json", "summary.json")
 _TRAITS = [c for c in SESSIONS.columns if c.name in ("version", "region", "device", "language")]
 
 
@@ -33,7 +34,8 @@ def load_data(path: str | Path) -> Dataset:
         return read_cabaret_logs([path]) if is_log else _read_ratings(path)
     if (path / MANIFEST).is_file() or find_table(path, "views"):
         return read_dataset(path)
-    if logs := sorted(file for file in path.glob("*.json") if not file.name.startswith(".")):
+    files = (file for file in path.glob("[!.]*.json") if file.name not in _OUTPUTS)
+    if logs := sorted(files):
         return read_cabaret_logs(logs)
     raise DataError(
         f"{path} holds no data. Give a study, a dataset (a folder with views.csv), "

@@ -41,11 +41,12 @@ class Comparison:
 
 @dataclass(frozen=True)
 class Equivalence:
-    """Two one-sided tests (Schuirmann 1987), with a 90% interval and Holm-adjusted p-values."""
+    """Two one-sided tests (Schuirmann 1987), with the interval, at `level`, that matches them."""
 
     arm: str
     rating: str
     difference: Estimate
+    level: float
     p_equivalent: float | None
     p_no_worse: float | None
     verdict: Verdict
@@ -150,33 +151,26 @@ def compare_arms(sample: Sample, options: Options) -> Arms:
 
 
 def equivalence_tests(comparisons: list[Comparison], margin: float) -> list[Equivalence]:
+    """Test each arm's interest and qor against the margin, with Bonferroni's correction for arms.
+
+    An arm is harmless only if both of its ratings pass, so the pair needs no correction (Berger
+    1982). One rating is enough to call it worse, so that verdict is corrected for both.
+    """
     tested = [item for item in comparisons if item.outcome in MUST_NOT_SUFFER]
-    floors = [item.difference.p_above(-margin) for item in tested]
-    ceilings = [item.difference.p_below(margin) for item in tested]
-    both = [
-        None if a is None or b is None else max(a, b) for a, b in zip(floors, ceilings, strict=True)
-    ]
-    harms = holm([item.difference.p_below(-margin) for item in tested])
-    return [
-        Equivalence(
-            item.arm,
-            item.outcome,
-            item.difference.at_level(1 - 2 * ALPHA),
-            equivalent,
-            no_worse,
-            _verdict(equivalent, no_worse, worse),
-        )
-        for item, equivalent, no_worse, worse in zip(
-            tested, holm(both), holm(floors), harms, strict=True
-        )
-    ]
+    arms = max(len({item.arm for item in tested if item.difference.p is not None}), 1)
+    return [_equivalence(item, margin, arms) for item in tested]
 
 
-def _verdict(equivalent: float | None, no_worse: float | None, worse: float | None) -> Verdict:
-    if equivalent is None or no_worse is None or worse is None:
-        return "not estimable"
-    if equivalent < ALPHA:
-        return "equivalent"
+def _equivalence(item: Comparison, margin: float, arms: int) -> Equivalence:
+    level = 1 - 2 * ALPHA / arms
+    interval = item.difference.at_level(level)
+    floor, ceiling = item.difference.p_above(-margin), item.difference.p_below(margin)
+    if floor is None or ceiling is None:
+        return Equivalence(item.arm, item.outcome, interval, level, None, None, "not estimable")
+    equivalent, no_worse = min(max(floor, ceiling) * arms, 1), min(floor * arms, 1)
+    verdict: Verdict = "inconclusive"
     if no_worse < ALPHA:
-        return "no worse"
-    return "worse" if worse < ALPHA else "inconclusive"
+        verdict = "equivalent" if equivalent < ALPHA else "no worse"
+    elif (1 - floor) * arms * len(MUST_NOT_SUFFER) < ALPHA:
+        verdict = "worse"
+    return Equivalence(item.arm, item.outcome, interval, level, equivalent, no_worse, verdict)

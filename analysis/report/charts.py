@@ -30,6 +30,7 @@ WIDTH_IN, DPI = 4.6, 200
 STARS = range(1, 6)
 _COLOURS = (BLUE, RED, GREEN, PURPLE, ORANGE, SKY, INK)
 _MARKERS = "osD^vPX*"
+_SHADES: Any = {"cmap": "YlGnBu", "vmin": 0.6, "vmax": 5.2}
 _STYLE: Any = {
     "font.size": 9.5,
     "text.color": INK,
@@ -76,8 +77,9 @@ def render(
     return images
 
 
-def style(series: int) -> dict[str, Any]:
-    return {"color": _COLOURS[series % len(_COLOURS)], "marker": _MARKERS[series % len(_MARKERS)]}
+def style(series: int, colour: str | None = None) -> dict[str, Any]:
+    colour = colour or _COLOURS[series % len(_COLOURS)]
+    return {"color": colour, "marker": _MARKERS[series % len(_MARKERS)]}
 
 
 def _with_errors(points: Points) -> tuple[Any, Any]:
@@ -88,7 +90,7 @@ def _with_errors(points: Points) -> tuple[Any, Any]:
 def legend(axes: Axes, columns: int = 3) -> None:
     handles, labels = axes.get_legend_handles_labels()
     labels = [label.strip() if len(label) <= 32 else label[:31] + "\u2026" for label in labels]
-    columns = min(columns, max(1, 48 // (max(map(len, labels), default=0) + 5)))
+    columns = min(columns, max(1, 58 // (max(map(len, labels), default=0) + 6)))
     axes.figure.legend(
         handles, labels, loc="outside upper center", ncols=columns, columnspacing=1.2
     )
@@ -110,7 +112,7 @@ def dots(
     for index, (name, points) in enumerate(series.items()):
         places = np.arange(len(rows)) + (index - (len(series) - 1) / 2) * gap
         values, errors = _with_errors(points)
-        look: Any = style(index) | ({"color": colours[index]} if colours else {})
+        look = style(index, colours[index] if colours else None)
         # The space keeps a name that starts with an underscore in the legend.
         axes.errorbar(values, places, xerr=errors, linestyle="", label=f" {name}", **look)
     axes.set_yticks(range(len(rows)), [textwrap.fill(row, 20, max_lines=2) for row in rows])
@@ -122,11 +124,9 @@ def dots(
         legend(axes)
 
 
-def curve(axes: Axes, x: Any, points: Points, name: str, series: int = 0, line: str = "-") -> None:
+def curve(axes: Axes, x: Any, points: Points, name: str, **look: Any) -> None:
     values, errors = _with_errors(points)
-    axes.errorbar(
-        x, values, errors, linestyle=line, label=f" {name}", zorder=3, elinewidth=1, **style(series)
-    )
+    axes.errorbar(x, values, errors, label=f" {name}", zorder=3, elinewidth=1, **style(0) | look)
     axes.grid(axis="y")
 
 
@@ -138,25 +138,26 @@ def star_scale(axes: Axes) -> None:
     axes.set(xlim=(0.9, 5.1), xticks=STARS)
 
 
-def star_map(axes: Axes, stars: Any, label: str, counts: Any = None) -> None:
-    """Stars over interest and QoS, from values indexed [qos][interest] that span 1 to 5."""
-    stars = np.array(stars, float)
-    half = 2 / (len(stars) - 1)
-    edges = np.linspace(1 - half, 5 + half, len(stars) + 1)
-    mesh = axes.pcolormesh(edges, edges, stars, cmap="YlGnBu", vmin=0.6, vmax=5.2)
+def _star_axes(axes: Axes, colours: Any) -> None:
     axes.set(xlabel="Interest", ylabel="QoS", xticks=STARS, yticks=STARS, frame_on=False)
     axes.tick_params(length=0)
-    bar = axes.figure.colorbar(mesh, label=label, ticks=STARS, aspect=28)
+    bar = axes.figure.colorbar(colours, label="QoE (stars)", ticks=STARS, aspect=28)
     bar.ax.set_ylim(1, 5)
     bar.ax.set_frame_on(False)
-    if len(stars) != len(STARS):
-        grid = np.linspace(1, 5, len(stars))
-        axes.clabel(
-            axes.contour(grid, grid, stars, [1.5, 2.5, 3.5, 4.5], colors=INK, linewidths=0.6)
-        )
-        return
+
+
+def star_surface(axes: Axes, stars: Any) -> None:
+    """QoE over interest and QoS in bands of half a star, from a grid indexed [qos][interest]."""
+    grid, levels = np.linspace(1, 5, len(stars)), np.arange(0.75, 5.5, 0.5)
+    _star_axes(axes, axes.contourf(grid, grid, np.clip(stars, 1, 5), levels, **_SHADES))
+
+
+def star_map(axes: Axes, stars: Any, counts: Any = None) -> None:
+    """QoE for each pair of ratings, indexed [qos][interest], with the number of views if given."""
+    stars, edges = np.array(stars, float), np.arange(0.5, 6)
+    _star_axes(axes, axes.pcolormesh(edges, edges, stars, **_SHADES))
     for (qos, interest), value in np.ndenumerate(stars):
-        colour = "white" if value > 3.2 else INK
+        colour = "white" if value > 3.4 else INK
         x, y = interest + 1, qos + 1
         look: Any = {"ha": "center", "va": "center", "color": colour, "in_layout": False}
         if counts is None:

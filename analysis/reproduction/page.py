@@ -66,8 +66,8 @@ def write_reproduction(data: str | Path, out: str | Path) -> Path:
     )
     ruled = "the ratings that pass the outlier rule"
     figures = [
-        found.logs.hit_ratio and clicks.hit_ratio_figure(found.logs.hit_ratio),
-        found.logs.qoe_map and ratings.map_figure(found.logs.qoe_map),
+        clicks.hit_ratio_figure(found.logs.hit_ratio) if found.logs.hit_ratio else None,
+        ratings.map_figure(found.logs.qoe_map) if found.logs.qoe_map else None,
         models.mlp_figure(found.table.models["outlier_rule"], ruled),
         models.prediction_figure(found.table.ordinal["outlier_rule"], ruled),
     ]

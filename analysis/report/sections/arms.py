@@ -1,5 +1,7 @@
 """Arm against arm."""
 
+from typing import Any
+
 from matplotlib.axes import Axes
 
 from analysis.dataset.schema import RATINGS
@@ -24,7 +26,7 @@ _VERDICTS = {
     "equivalent": "was within {margin} stars of {reference}",
     "no worse": "was not {margin} stars lower than in {reference}, and may be higher",
     "worse": "was more than {margin} stars lower than in {reference}",
-    "inconclusive": "could be {margin} stars or more lower than in {reference}",
+    "inconclusive": "may be {margin} stars or more below {reference}",
     "not estimable": "cannot be tested",
 }
 
@@ -43,7 +45,7 @@ def arms(results: Results) -> Section | None:
         "interval may exclude zero while its adjusted p does not pass 0.05. Cohen's d divides by "
         "the pooled standard deviation of single ratings. Completion leaves out open sessions and "
         "technical failures. Equivalence is two one-sided tests at 5% with a margin of "
-        f"{found.margin:g} stars, corrected as a family of their own. Those who leave early rate "
+        f"{found.margin:g} stars, corrected for the number of arms. Those who leave early rate "
         "fewer videos, so the differences are also given with each participant weighted equally.",
     )
     for arm in dict.fromkeys(item.arm for item in found.comparisons):
@@ -52,7 +54,7 @@ def arms(results: Results) -> Section | None:
         if any(item.verdict != "not estimable" for item in tested):
             section.findings.append(_harm_finding(found, tested))
     if any(item.outcome in RATINGS for item in found.comparisons):
-        section.figures += _figures(found)
+        section.figures += _figures(found, arm_styles(results))
     section.tables += _tables(found)
     return section
 
@@ -61,11 +63,24 @@ def _difference(item: Comparison, value: Value) -> Cell:
     return Cell(value, "points" if item.outcome in SHARES else "signed")
 
 
-def _figures(found: Arms) -> list[Figure]:
+def _level(found: Arms) -> str:
+    return f"{100 * found.equivalence[0].level:.3g}%" if found.equivalence else ""
+
+
+def arm_styles(results: Results) -> dict[str, Any]:
+    """Each arm's colour and marker, the same in every figure. The reference is grey."""
+    reference = results.arms.reference if results.arms else None
+    order = sorted(results.flow.by_arm, key=lambda arm: arm == reference)
+    return {
+        arm: charts.style(index, charts.GREY if arm == reference else None)
+        for index, arm in enumerate(order)
+    }
+
+
+def _figures(found: Arms, styles: dict[str, Any]) -> list[Figure]:
     shown = [rating for rating in RATINGS if rating in found.means[found.reference]]
     rows = [NAMES[rating] for rating in shown]
-    order = sorted(found.means, key=lambda arm: arm == found.reference)
-    colours = [charts.style(index)["color"] for index in range(len(order) - 1)] + [charts.GREY]
+    order, colours = list(styles), [style["color"] for style in styles.values()]
 
     def means(axes: Axes) -> None:
         series = {arm: [found.means[arm][rating] for rating in shown] for arm in order}
@@ -106,8 +121,8 @@ def _tables(found: Arms) -> list[Table]:
     )
     equivalence = Table(
         "equivalence",
-        f"Did an arm do harm? Differences from {found.reference} with 90% intervals, against a "
-        f"margin of {found.margin:g} stars. The p-values are adjusted.",
+        f"Did an arm do harm? Differences from {found.reference} with {_level(found)} intervals, "
+        f"against a margin of {found.margin:g} stars.",
         {**lead, "Difference": "signed", "Verdict": "text", "p equivalent": "p", "p no worse": "p"},
         [
             [NAMES[e.rating], e.arm, e.difference, e.verdict, e.p_equivalent, e.p_no_worse]
@@ -182,8 +197,8 @@ def _difference_finding(found: Arms, arm: str) -> Finding:
         side: [name(c.outcome) for c in clear if higher_or_lower(c.difference) == side]
         for side in ("higher", "lower")
     }
-    changes = ", and ".join(f"{side} {listed(names)}" for side, names in sides.items() if names)
-    return Finding(f"Compared with {found.reference}, arm {arm} had {changes}.", detail)
+    changes = ", and ".join(f"{side} in {listed(names)}" for side, names in sides.items() if names)
+    return Finding(f"Compared with {found.reference}, arm {arm} was {changes}.", detail)
 
 
 def _harm_finding(found: Arms, tested: list[Equivalence]) -> Finding:
@@ -201,6 +216,8 @@ def _harm_finding(found: Arms, tested: list[Equivalence]) -> Finding:
     for item in tested:
         verdict = _VERDICTS[item.verdict].format(margin=margin, reference=found.reference)
         low, high = (number(end, "signed") for end in (item.difference.low, item.difference.high))
-        interval = "" if item.difference.low is None else f" (90% interval {low} to {high})"
+        interval = (
+            "" if item.difference.low is None else f" ({_level(found)} interval {low} to {high})"
+        )
         sentences.append(f"{sentence(name(item.rating))} {verdict}{interval}.")
     return Finding(headline, " ".join(sentences))

@@ -1,11 +1,14 @@
 """Did the study do what it set out to? Delivered stalls, and the recommender's estimates."""
 
+from typing import Any
+
 from matplotlib.axes import Axes
 
 from analysis.measures.estimates import Accuracy
 from analysis.measures.stalls import NOTICEABLE_BUFFERING_MS, Stalls
 from analysis.report import charts
 from analysis.report.blocks import Figure, Finding, Section, Table
+from analysis.report.sections.arms import arm_styles
 from analysis.report.wording import NAMES, counted, name, number, with_interval
 from analysis.results import Results
 
@@ -94,7 +97,7 @@ def estimates(results: Results) -> Section | None:
     )
     for estimate in _ESTIMATE_NAMES:
         if own := [item for item in found if item.estimate == estimate]:
-            section.figures.append(_calibration_figure(own))
+            section.figures.append(_calibration_figure(own, arm_styles(results)))
     section.tables.append(
         Table(
             "estimates",
@@ -119,15 +122,16 @@ def estimates(results: Results) -> Section | None:
     return section
 
 
-def _calibration_figure(found: list[Accuracy]) -> Figure:
+def _calibration_figure(found: list[Accuracy], styles: dict[str, Any]) -> Figure:
     estimate, rating = found[0].estimate, found[0].rating
 
     def draw(axes: Axes) -> None:
         if estimate != "score":
             axes.plot([1, 5], [1, 5], ":", color=charts.GREY)
-        for index, item in enumerate(found):
+        for item in found:
             places = [part.estimate for part in item.calibration]
-            charts.curve(axes, places, [part.rating for part in item.calibration], item.arm, index)
+            means = [part.rating for part in item.calibration]
+            charts.curve(axes, places, means, item.arm, **styles[item.arm])
         axes.set(xlabel=_ESTIMATE_NAMES[estimate], ylabel=f"{NAMES[rating]} rating (stars)")
         axes.set(ylim=(0.9, 5.1), yticks=charts.STARS)
         charts.legend(axes)
@@ -149,5 +153,5 @@ def _estimate_finding(found: list[Accuracy]) -> Finding:
     )
     return Finding(
         f"The recommender's estimates missed the ratings by {span} stars on average.",
-        f"{detail} Only videos that people chose were rated.".strip(),
+        f"{detail} Only videos that viewers chose were rated.".strip(),
     )

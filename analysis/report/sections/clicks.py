@@ -81,7 +81,7 @@ def hit_ratio_figure(found: HitRatio) -> Figure:
         for label, shares, colour, line in expectations:
             if any(share is not None for share in shares):
                 axes.plot(cached, np.array(shares, float), line, color=colour, label=label)
-        charts.curve(axes, cached, [row.ratio for row in rows], "Observed", line="")
+        charts.curve(axes, cached, [row.ratio for row in rows], "Observed", linestyle="")
         axes.set(xlabel="Cached videos in the slate", ylabel="Hit ratio", ylim=(-0.04, 1.04))
         axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
         charts.percent(axes)
@@ -100,7 +100,7 @@ def _position_figure(bias: PositionBias) -> Figure:
         axes.plot(
             positions, fitted, c=charts.GREEN, label=f"Fitted, exponent {number(bias.exponent)}"
         )
-        charts.curve(axes, positions, bias.shares, "Observed", line="")
+        charts.curve(axes, positions, bias.shares, "Observed", linestyle="")
         axes.set(xlabel="Position in the slate", ylabel="Share of clicks")
         axes.set_ylim(0, axes.get_ylim()[1] * 1.1)
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
@@ -161,8 +161,8 @@ def _hit_finding(found: HitRatio, bias: PositionBias | None) -> Finding:
 def _nudge_finding(odds: NudgeOdds) -> Finding:
     ratio = odds.odds_ratio
     detail = (
-        f"At the same position, the odds of a click on a nudged video against any other were "
-        f"{with_interval(ratio, unit='to 1')}, over {counted(odds.clicks, 'click')}."
+        f"At the same position, the odds ratio of a click on a nudged video was "
+        f"{with_interval(ratio)}, over {counted(odds.clicks, 'click')}."
     )
     if is_clear(ratio.p):
         more = "more" if (ratio.value or 0) > 1 else "less"

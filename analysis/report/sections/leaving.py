@@ -1,5 +1,7 @@
 """Retention by step and arm, and the ratings of abandoned views."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
@@ -7,6 +9,7 @@ from matplotlib.ticker import MaxNLocator
 from analysis.measures.abandonment import Abandonment, Step
 from analysis.report import charts
 from analysis.report.blocks import Figure, Finding, Section, Table
+from analysis.report.sections.arms import arm_styles
 from analysis.report.wording import (
     NAMES,
     Kind,
@@ -30,7 +33,7 @@ def leaving(results: Results) -> Section | None:
         f"{counted(sum(steps[0].at_risk for steps in results.retention.values()), 'session')}. One "
         "that is still open, or that a failed video ended, counts up to its last finished step.",
     )
-    section.figures.append(_retention_figure(results.retention))
+    section.figures.append(_retention_figure(results.retention, arm_styles(results)))
     section.tables.append(
         Table(
             "retention",
@@ -54,7 +57,7 @@ def leaving(results: Results) -> Section | None:
         section.method += (
             f" An abandoned view is the last of an abandoned session ({found.abandoned_views:,} "
             "here), and counts for the ratings given before leaving. It is compared with views "
-            "after which people went on, with Holm's correction. First videos come from the "
+            "after which viewers went on, with Holm's correction. First videos come from the "
             "trending list and are mostly cached, so each test is also made without them."
         )
         if not results.about.notes.get("logs_the_view_left", True):
@@ -68,12 +71,12 @@ def leaving(results: Results) -> Section | None:
     return section
 
 
-def _retention_figure(retention: dict[str, list[Step]]) -> Figure:
+def _retention_figure(retention: dict[str, list[Step]], styles: dict[str, Any]) -> Figure:
     def draw(axes: Axes) -> None:
         for index, (arm, steps) in enumerate(retention.items()):
             shift = (index - (len(retention) - 1) / 2) * min(0.06, 0.4 / len(retention))
             places = np.array([step.step for step in steps]) + shift
-            charts.curve(axes, places, [step.stayed for step in steps], arm, index)
+            charts.curve(axes, places, [step.stayed for step in steps], arm, **styles[arm])
         axes.set(xlabel="Step", ylabel="Sessions that got past the step", ylim=(0, 1.04))
         axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
         charts.percent(axes)
@@ -107,13 +110,13 @@ def _abandonment_figure(found: Abandonment) -> Figure:
 def _abandonment_tables(found: Abandonment) -> list[Table]:
     cases = [
         (NAMES[rating], steps, row)
-        for steps, rows in (("all", found.every_step), ("after 1", found.after_first))
+        for steps, rows in (("all", found.every_step), ("later", found.after_first))
         for rating, row in rows.items()
     ]
     lead: dict[str, Kind] = {"Rating": "text", "Steps": "text", "Abandoned": "number"}
     continued = Table(
         "abandoned_against_continued",
-        "Abandoned against continued views, with 95% intervals.",
+        "Abandoned against continued views, with 95% intervals. Later means after step 1.",
         {
             **lead,
             "Continued": "number",
@@ -160,7 +163,7 @@ def _findings(found: Abandonment) -> list[Finding]:
         headline = f"After the first video, those who left rated their last one {listed(sides)}."
     else:
         headline = "After the first video, those who left did not clearly rate differently."
-    detail = "Against views after which people went on: " + "; ".join(
+    detail = "Against views after which viewers went on: " + "; ".join(
         f"{name(rating)} {with_interval(row.difference, 'signed', 'stars')}"
         for rating, row in tested.items()
         if rating in clear or rating in ("interest", "qos")

@@ -114,8 +114,8 @@ def _error_figure(models: dict[str, Models]) -> Figure:
 def mlp_figure(found: Models, rows: str) -> Figure:
     return Figure(
         "mlp_map",
-        f"The MLP's prediction of QoE, fitted to {rows}. Corners in its contours suggest min.",
-        lambda axes: charts.star_map(axes, found.mlp_map, "Predicted QoE (stars)"),
+        f"The MLP's prediction of QoE, fitted to {rows}. Pure min would give L-shaped bands.",
+        lambda axes: charts.star_surface(axes, found.mlp_map),
         4.2,
     )
 
@@ -124,7 +124,7 @@ def prediction_figure(fit: OrdinalFit, rows: str) -> Figure:
     return Figure(
         "ordinal_map",
         f"The ordinal model's prediction of QoE, fitted to {rows}.",
-        lambda axes: charts.star_map(axes, fit.predictions, "Predicted QoE (stars)"),
+        lambda axes: charts.star_map(axes, fit.predictions),
     )
 
 

@@ -46,7 +46,8 @@ def flow(results: Results) -> Section:
         )
     elif results.hit_ratio:
         method += "A session that is still open, or that a failed video ended, is not abandoned."
-    section = Section("flow", "Participants", method)
+    title = "Simulated viewers" if results.about.source == "simulated" else "Participants"
+    section = Section("flow", title, method)
     caption = "Participant flow."
     section.tables.append(Table("flow", caption, {"Stage": "text", "All": "count", **arms}, rows))
     traits: list[list[Value]] = [

@@ -31,7 +31,7 @@ def ratings(results: Results) -> Section | None:
         "Ratings by QoS",
         f"Means over {counted(results.flow.total.rated_views, 'rated view')}; a view counts for "
         "the ratings that it has. High QoS means that the video was cached. The p-values of the "
-        "differences carry Holm's correction. People chose their videos, so a difference between "
+        "differences carry Holm's correction. Viewers chose their videos, so a difference between "
         "low and high QoS describes the views and is not a randomised effect.",
     )
     if any(found.low[rating].n or found.high[rating].n for rating in given):
@@ -73,7 +73,7 @@ def map_figure(found: QoeMap) -> Figure:
     return Figure(
         "qoe_map",
         "Mean QoE for each pair of interest and QoS ratings, with its number of views.",
-        lambda axes: charts.star_map(axes, found.means, "Mean QoE (stars)", found.counts),
+        lambda axes: charts.star_map(axes, found.means, found.counts),
         3.5,
     )
 
@@ -161,4 +161,4 @@ def _findings(found: Ratings) -> list[Finding]:
             f" The {name(rating)} rating differed by "
             f"{with_interval(found.difference[rating], 'signed')}."
         )
-    return [Finding(headline, detail + " People chose their videos, so this is an association.")]
+    return [Finding(headline, detail + " Viewers chose their videos, so this is an association.")]
