@@ -38,6 +38,7 @@ def read_cabaret_logs(files: Sequence[Path]) -> Dataset:
         entries = _entries(file)
         for step, entry in enumerate(entries, 1):
             try:
+                _check_names(entry)
                 session = {"session_id": file.stem, "arm": entries[0]["RecommendationAlgorithm"]}
                 tables["views"].append(session | _view(entries, step))
                 tables["recommendations"] += _slate(file.stem, entries, step)
@@ -61,6 +62,15 @@ def _entries(file: Path) -> list[Row]:
     if not (isinstance(entries, list) and entries and all(isinstance(e, dict) for e in entries)):
         raise DataError(f"{file} is not a CABaRet log: it holds no list of views.")
     return entries
+
+
+def _check_names(entry: Row) -> None:
+    for key in ("VideoID", "Region", "RecommendationAlgorithm"):
+        if not isinstance(entry[key], str):
+            raise ValueError(f"{key} is not text.")
+    for key in ("OfferedRecommendationList", "CachedContents"):
+        if not isinstance(entry[key], list) or set(map(type, entry[key])) - {str}:
+            raise ValueError(f"{key} is not a list of video ids.")
 
 
 def _session(entries: list[Row]) -> Row:
@@ -91,7 +101,7 @@ def _view(entries: list[Row], step: int) -> Row:
         "comment": (ratings.get("OptionalComments") or "").strip() or None,
     }
     if step > 1:
-        # The logging page offered no other way on, so even a video on no logged slate is a click.
+        # A session went on only by a click, so even a video on no logged slate counts as one.
         view["origin"] = "slate"
         slate, baseline = (
             entries[step - 2]["OfferedRecommendationList"],

@@ -4,6 +4,7 @@ import csv
 import io
 import zipfile
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
@@ -25,7 +26,12 @@ def read_text(path: str | Path) -> str:
     """The text of a file in any usual encoding, with no byte-order mark."""
     path = Path(path)
     _check_size(path, path.stat().st_size)
-    match = charset_normalizer.from_bytes(path.read_bytes(), preemptive_behaviour=False).best()
+    data = path.read_bytes()
+    # Left to guess, the library takes short UTF-8 files, our own too, for other encodings.
+    with suppress(UnicodeDecodeError):
+        if b"\0" not in data[:_HEAD_CHARACTERS]:
+            return data.decode("utf-8-sig")
+    match = charset_normalizer.from_bytes(data).best()
     if match is None:
         raise DataError(f"{path} is not a text file. Save it as UTF-8 text.")
     return str(match).lstrip("\ufeff")
@@ -164,7 +170,11 @@ def _tidy(wanted: Wanted, header: Header, grid: pl.DataFrame, *, escaped: bool) 
         for place, name in header.names.items()
     )
     numbers = pl.int_range(cells.height, eager=True) + header.row_index + 2
-    if cells.width and all(column.has_nulls() for column in cells):
-        filled = cells.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
-        cells, numbers = cells.filter(filled), numbers.filter(filled)
+    if cells.width:
+        keep = pl.any_horizontal(pl.all().is_not_null())
+        if cells.width > 1:  # files pasted together repeat their header
+            titles = (pl.nth(i).ne_missing(header.cells[p]) for i, p in enumerate(header.names))
+            keep &= pl.any_horizontal(titles)
+        kept = cells.select(keep).to_series()
+        cells, numbers = cells.filter(kept), numbers.filter(kept)
     return SavedTable(wanted.path, cells, numbers, escaped)

@@ -20,8 +20,12 @@ def _key(name: str | None) -> str:
 @dataclass(frozen=True)
 class Header:
     row_index: int
-    width: int
+    cells: list[str]
     names: dict[int, str]
+
+    @property
+    def width(self) -> int:
+        return len(self.cells)
 
 
 @dataclass(frozen=True)
@@ -61,7 +65,7 @@ class Wanted:
             if name in seen:
                 raise DataError(f"{self.path}, row {index + 1}: two columns stand for {name}.")
             seen.add(name)
-        return Header(index, len(cells), names)
+        return Header(index, cells, names)
 
     def _known(self, row: Row) -> dict[int, str]:
         keys = [_key(cell) for cell in row[: MAX_COLUMNS + 1]]

@@ -7,6 +7,7 @@ from analysis import About, Dataset, DatasetWriter
 
 STEPS = SLATE = 5
 ARMS = {"plain": {"policy": "related"}, "nudged": {"policy": "bfs"}}
+VIDEOS = pl.Series([f"{'-' * (number % 9 == 0)}v{number}" for number in range(50_000)])
 
 
 def stars(latent):
@@ -27,7 +28,7 @@ def generate(sessions, *, seed=0, nudging=0.4, interest_cost=0.0, exponent=0.5, 
 
     nudged = random.random((count, SLATE)) < nudging * treated[:, None]
     on_offer = nudged | (random.random((count, SLATE)) < 0.3)
-    offered = random.integers(0, 50_000, (count, SLATE))
+    offered = random.integers(0, len(VIDEOS), (count, SLATE))
     weights = np.arange(1, SLATE + 1) ** -exponent
     place = random.choice(SLATE, count, p=weights / weights.sum())
     chosen = (np.arange(count) - 1, place)
@@ -38,13 +39,12 @@ def generate(sessions, *, seed=0, nudging=0.4, interest_cost=0.0, exponent=0.5, 
 
     qos, interest = rate(np.where(cached, 4.3, 1.9)), rate(3.6 - interest_cost * treated)
     due = np.where(cached, 0, 3)
-    videos = pl.Series([f"{'-' * (number % 9 == 0)}v{number}" for number in range(50_000)])
     views = pl.DataFrame(
         {
             "session_id": ids.gather(owner),
             "arm": arms.gather(owner),
             "step": step,
-            "video_id": videos.gather(offered[chosen]),
+            "video_id": VIDEOS.gather(offered[chosen]),
             "cached": cached,
             "interest": interest,
             "qos": qos,
@@ -69,7 +69,7 @@ def generate(sessions, *, seed=0, nudging=0.4, interest_cost=0.0, exponent=0.5, 
             "session_id": ids.gather(owner.repeat(SLATE)),
             "step": step.repeat(SLATE),
             "position": np.tile(np.arange(1, SLATE + 1), count),
-            "video_id": videos.gather(offered.ravel()),
+            "video_id": VIDEOS.gather(offered.ravel()),
             "cached": on_offer.ravel(),
             "nudged": nudged.ravel(),
             "estimated_interest": random.uniform(3, 4, count * SLATE).round(2),
