@@ -1,15 +1,20 @@
 """How inner loops are compiled, and the random numbers that they draw."""
 
+from typing import Any
+
 import numpy as np
 from numba import njit
 
+_OPTIONS: dict[str, Any] = {"cache": True, "nogil": True, "error_model": "numpy"}
+_UNCOUNTED: dict[str, Any] = {**_OPTIONS, "_nrt": False}
+
 # A loop that Python calls. It releases the interpreter's lock, so threads run it side by side.
-kernel = njit(cache=True, nogil=True, error_model="numpy")
-# The same for a loop that allocates nothing. Without reference counts, which threads would
-# fight over, the simulator is several times faster.
-lean_kernel = njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
+kernel = njit(**_OPTIONS)
+# The same for a loop that allocates nothing, and so needs no reference counts, which threads
+# would fight over.
+lean_kernel = njit(**_UNCOUNTED)
 # A step of such a loop.
-inlined = njit(cache=True, nogil=True, error_model="numpy", _nrt=False, forceinline=True)
+inlined = njit(**_UNCOUNTED, forceinline=True)
 
 
 @inlined

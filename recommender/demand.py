@@ -80,7 +80,7 @@ def _click_once(
         bounds = np.unique(np.concatenate((turns, np.array([0.0, 1.0]))))
         for part in range(len(bounds) - 1):
             seed = int((bounds[part] + bounds[part + 1]) / 2 * 2.0**32)
-            viewing = Viewing(video, nothing, 0, seed, 0, 0.0)
+            viewing = Viewing(int(video), nothing, 0, seed, 0, 0.0)
             size = make_slate(graph, fill, cached, candidates, video, scoring, rules, viewing, out)
             mass = current[video] * (bounds[part + 1] - bounds[part]) / weights[:size].sum()
             for place in range(size):

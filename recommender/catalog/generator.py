@@ -1,5 +1,7 @@
 """Made-up catalogs of any size, for simulation."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from recommender.catalog.catalog import Catalog
@@ -27,7 +29,7 @@ def generate_catalog(
     # Spare draws make up for the repeats that are dropped.
     draws = related + related // 2 + 5
     videos, targets = [], []
-    for first, end in zip(bounds[:-1], bounds[1:], strict=True):
+    for first, end in pairwise(bounds):
         shape = (end - first, draws)
         inside = rng.random(shape) < within_topic
         low = np.where(inside, cumulative[first], 0)

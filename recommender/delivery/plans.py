@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 # A stall this near the end would look like the end of the video.
 END_MARGIN_S = 0.25
@@ -25,5 +26,11 @@ def fixed_plan(
     """
     if stall_ms == 0:
         return StallPlan(startup_ms)
-    positions = np.arange(every_s, duration_s - END_MARGIN_S, every_s).tolist() or [duration_s / 2]
+    beats = range(1, int(whole_beats(duration_s, every_s)) + 1)
+    positions = [beat * every_s for beat in beats] or [duration_s / 2]
     return StallPlan(startup_ms, tuple((round(at_s, 3), stall_ms) for at_s in positions))
+
+
+def whole_beats(duration_s: ArrayLike, every_s: float) -> np.ndarray:
+    """How many times `every_s` of content passes before a video's end."""
+    return np.maximum(np.ceil((np.asarray(duration_s) - END_MARGIN_S) / every_s) - 1, 0)

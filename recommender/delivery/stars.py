@@ -34,12 +34,17 @@ def impairment(star_map: StarMap, stall_ratio: float, startup_ratio: float) -> f
 
 
 @kernel
+def impairments(
+    star_map: StarMap, stall_ratio: np.ndarray, startup_ratio: np.ndarray
+) -> np.ndarray:
+    lost = np.empty(len(stall_ratio))
+    for index in range(len(lost)):
+        lost[index] = impairment(star_map, stall_ratio[index], startup_ratio[index])
+    return lost
+
+
 def qos_stars(star_map: StarMap, stall_ratio: np.ndarray, startup_ratio: np.ndarray) -> np.ndarray:
-    stars = np.empty(len(stall_ratio))
-    for index in range(len(stars)):
-        lost = impairment(star_map, stall_ratio[index], startup_ratio[index])
-        stars[index] = star_map.best - (star_map.best - 1) * lost
-    return stars
+    return star_map.best - (star_map.best - 1) * impairments(star_map, stall_ratio, startup_ratio)
 
 
 def network_stars(

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
+from itertools import compress, islice
 
 import numpy as np
 
@@ -26,7 +26,7 @@ class PolicyContext:
 
     @cached_property
     def cached(self) -> frozenset[str]:
-        return frozenset(self._ids[index] for index in np.flatnonzero(self._situation.cached))
+        return frozenset(compress(self._ids, self._situation.cached))
 
     def related(self, video: str) -> dict[str, float]:
         """The video's related list, best first, as id -> relevance."""

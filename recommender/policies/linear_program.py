@@ -1,4 +1,4 @@
-"""The long-session optimum as one linear program: slower than policy iteration, and a check on it."""
+"""The long-session optimum as one linear program, which checks policy iteration."""
 
 import numpy as np
 from scipy import optimize, sparse

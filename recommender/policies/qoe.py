@@ -7,8 +7,10 @@ import numpy as np
 
 from recommender.compiled import inlined
 from recommender.delivery.networks import Routes, route_of
+from recommender.errors import RecommenderError
 from recommender.policies.candidates import Candidates, Situation, in_order
 from recommender.policies.search import most_relevant, new_search
+from recommender.qoe_model import QoeModel
 
 Weights = tuple[float, float, float]
 # Weights of QoS, interest and min(QoS, interest).
@@ -20,6 +22,15 @@ RULES: dict[str, Weights] = {
 # (1 - r) / r, for the correlation r = 0.45 between one person's interest ratings in the paper's
 # logs: a session's own ratings count as much as the prior after this many of them.
 PRIOR_RATINGS = 1.22
+
+
+def weights_of(model: QoeModel) -> Weights:
+    """A fitted model's weights, scaled so that its scores read as stars."""
+    weights = (model.qos_weight, model.interest_weight, model.min_weight)
+    if sum(weights) <= 0:
+        raise RecommenderError("This QoE model does not rise with QoS and interest together.")
+    qos, interest, least = (weight / sum(weights) for weight in weights)
+    return qos, interest, least
 
 
 @dataclass(frozen=True)
