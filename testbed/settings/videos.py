@@ -1,0 +1,91 @@
+"""Settings that say which videos a study has, and which of them are cached."""
+
+from typing import Literal, Self
+
+from pydantic import model_validator
+
+from testbed.settings.section import Section, setting
+
+MAX_VIDEOS = 2_000_000
+
+
+class CatalogSettings(Section):
+    videos: str | list[str] | None = setting(
+        None,
+        "A table of videos, a YouTube trending table or a list of YouTube ids; or several. "
+        "Where no source is named, videos.csv.",
+        example="videos.csv",
+    )
+    media: str | None = setting(
+        None,
+        "Folder of the video files. Without `videos`, every video in it makes the catalog.",
+        example="media",
+    )
+    related: str | None = setting(
+        None,
+        "A table of video, related and optional score, best first. Without it: text similarity.",
+        example="related.csv",
+    )
+    crawl: str | None = setting(
+        None, "A crawl of related lists, as a file or a folder, for simulation.", example="crawl"
+    )
+    generate: int | None = setting(
+        None,
+        "Make up a clustered, Zipf-popular catalog of this many videos, for simulation.",
+        example=100_000,
+        ge=2,
+        le=MAX_VIDEOS,
+    )
+    related_length: int = setting(
+        50, "Length of related lists that are computed or generated.", ge=1, le=200
+    )
+    trending: int | None = setting(
+        None,
+        "Trending videos in each region. By default all that the table marks, or else the 50 "
+        "most viewed (a quarter of a small catalog).",
+        example=50,
+        ge=1,
+    )
+
+    @model_validator(mode="after")
+    def one_source(self) -> Self:
+        if sum(map(bool, (self.videos or self.media, self.crawl, self.generate))) > 1:
+            raise ValueError("give only one of videos or media, crawl, and generate")
+        return self
+
+
+class YoutubeSettings(Section):
+    pool: int = setting(
+        2000, "Stop widening the pool beyond the charts at this many videos.", ge=1, le=100_000
+    )
+    playlists: list[str] = setting([], "Ids of playlists whose videos join the pool.")
+    search_budget: int = setting(
+        0, "Searches that a build may spend if the pool is still short.", ge=0, le=10_000
+    )
+
+
+class CacheSettings(Section):
+    rule: Literal["paper", "popular", "greedy", "lru", "lfu"] = setting(
+        "paper",
+        "paper: the trending videos, then the most viewed related to them. popular: the most "
+        "viewed. greedy: chosen for a nudger. lru and lfu change as simulated viewers watch.",
+    )
+    size: int | None = setting(
+        None, "Cached videos in each region: 500, or half of a small catalog.", example=500, ge=0
+    )
+    width: int = setting(
+        50, "Entries of each related list that the paper and greedy rules look at.", ge=1
+    )
+    file: str | None = setting(
+        None, "The cached ids, one a line, in place of a rule.", example="cached.txt"
+    )
+
+    @model_validator(mode="after")
+    def list_or_rule(self) -> Self:
+        if self.file and (self.rule != "paper" or self.size is not None):
+            raise ValueError("file lists the cache itself, so leave out rule and size")
+        return self
+
+    @property
+    def changes(self) -> bool:
+        return self.rule in ("lru", "lfu")

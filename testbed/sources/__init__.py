@@ -1,0 +1,1 @@
+"""Where videos, related lists and throughput traces come from."""

@@ -1,0 +1,1 @@
+"""The demo study, whose clips are drawn and scored on the spot."""

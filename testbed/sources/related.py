@@ -1,0 +1,72 @@
+"""Reads related lists: the researcher's table of edges, or a crawl."""
+
+from pathlib import Path
+
+import polars as pl
+
+from analysis.tables import read_table, read_text
+from recommender.catalog.graph import RelatedGraph, graph_from_edges
+from testbed.errors import StudyError
+from testbed.sources.videos import MAX_DURATION_S, video_frame
+
+# Fields of a crawl's row: id, uploader, age, category, length, views, rate, ratings, comments.
+_UPLOADER, _CATEGORY, _LENGTH, _VIEWS, _RELATED = 1, 3, 4, 5, 9
+
+
+def read_related(path: Path) -> pl.DataFrame:
+    """Edges as video, related and score; the score is all null where the file gives none."""
+    aliases = {"video_id": "video", "id": "video", "related_id": "related", "relevance": "score"}
+    table = read_table(path, required=("video", "related"), optional=("score",), aliases=aliases)
+    video, related, score = table.text("video"), table.text("related"), table.numbers("score", 0, 1)
+    table.refuse_first(video.is_null(), "video", "is no id")
+    if score.is_not_null().any():
+        table.refuse_first(score.is_null() & related.is_not_null(), "score", "is no score")
+    return pl.DataFrame([video, related, score]).drop_nulls("related")
+
+
+def read_crawl(path: Path) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Videos and edges of a crawl in the layout of Cheng, Dale and Liu (2008).
+
+    Rows are tab-separated, with no header. A row that holds only an id is a video that the crawl
+    could not fetch, and is skipped.
+    """
+    files = sorted(path.glob("*.txt")) if path.is_dir() else [path]
+    videos: dict[str, tuple[str, str, float | None, float | None]] = {}
+    lists = []
+    for file in files:
+        for number, line in enumerate(read_text(file).splitlines(), 1):
+            fields = [field.strip() for field in line.strip().split("\t")]
+            if len(fields) == 1 or fields[0] in videos:
+                continue
+            try:
+                length, views = (float(fields[i]) if fields[i] else None for i in (_LENGTH, _VIEWS))
+            except (IndexError, ValueError):
+                raise StudyError(
+                    f"{file}, line {number}: fields 5 and 6 should be the length and the views."
+                ) from None
+            length = length if length and 0 < length <= MAX_DURATION_S else None
+            videos[fields[0]] = (fields[_UPLOADER], fields[_CATEGORY], length, views)
+            lists.append(fields[_RELATED:])
+    if not videos:
+        raise StudyError(f"{path} holds no tab-separated rows of a crawl.")
+    names = ("channel", "category", "duration_s", "views")
+    columns = dict(zip(names, zip(*videos.values(), strict=True), strict=True))
+    edges = pl.DataFrame(
+        {
+            "video": [video for video, entries in zip(videos, lists, strict=True) for _ in entries],
+            "related": [other for entries in lists for other in entries],
+        },
+        schema={"video": pl.String, "related": pl.String},
+    )
+    return video_frame({"id": list(videos), **columns}), edges.with_columns(score=None)
+
+
+def graph_within(ids: pl.Series, edges: pl.DataFrame) -> tuple[RelatedGraph, int]:
+    """The graph among `ids`, and the number of edges that leave it."""
+    index = pl.col("video", "related").cast(pl.Enum(ids), strict=False).to_physical()
+    inside = edges.with_columns(index).drop_nulls(["video", "related"])
+    score = None if inside["score"].has_nulls() else inside["score"].to_numpy()
+    graph = graph_from_edges(
+        len(ids), inside["video"].to_numpy(), inside["related"].to_numpy(), score
+    )
+    return graph, edges.height - inside.height

@@ -1,0 +1,1 @@
+"""Catalogs from the YouTube Data API."""

@@ -1,0 +1,1 @@
+"""A study on disk: its folder, its built catalog and its immutable versions."""

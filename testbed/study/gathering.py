@@ -1,0 +1,171 @@
+"""Makes a catalog from the sources that a study names."""
+
+import json
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import astuple, dataclass
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from recommender.catalog.catalog import Catalog, default_trending_size, most_viewed
+from recommender.catalog.generator import generate_catalog
+from recommender.catalog.graph import RelatedGraph
+from recommender.catalog.similarity import related_by_text
+from testbed.errors import StudyError
+from testbed.files import write_json
+from testbed.settings.study import DEFAULT_REGIONS
+from testbed.sources.media import Probe, list_folder, probe
+from testbed.sources.related import graph_within, read_crawl, read_related
+from testbed.sources.videos import read_videos, video_frame
+from testbed.sources.youtube.metadata import pool_file, read_metadata
+from testbed.study.catalog import BuiltCatalog, Listing
+from testbed.study.folder import Study, stamp
+
+Progress = Callable[[int, int], None]
+
+
+@dataclass(frozen=True)
+class Gathered:
+    built: BuiltCatalog
+    listing: dict[str, Listing]
+    inputs: list[Path]
+
+
+def gather_catalog(study: Study, progress: Progress = lambda done, total: None) -> Gathered:
+    settings = study.settings.catalog
+    rows, edges, graph, inputs = _read_sources(study)
+    videos = rows.group_by("id", maintain_order=True).agg(pl.all().drop_nulls().first())
+    files = videos["source"].filter(videos["source"].str.starts_with("file:")).unique().to_list()
+    inputs += [study.media / source.removeprefix("file:") for source in files]
+    videos, left_out = _playable(videos, _probe_files(study, files, progress))
+    if settings.related:
+        inputs.append(study.input(settings.related, "catalog.related"))
+        edges = read_related(inputs[-1])
+
+    edges_outside = 0
+    if edges is not None:
+        graph, edges_outside = graph_within(videos["id"], edges)
+        related_from = settings.related or "the crawl"
+        if edges.height and not graph.related.size and videos.height > 1:
+            raise StudyError(f"No pair of ids in {related_from} is in the catalog.")
+    elif graph is None:
+        words = pl.concat_str("title", "tags", "category", separator=" ", ignore_nulls=True)
+        texts = videos.select(words).to_series().to_list()
+        graph, related_from = related_by_text(texts, settings.related_length), "text similarity"
+    else:
+        related_from = "the generator"
+
+    numbers = (videos[name].to_numpy(writable=True) for name in ("views", "duration_s"))
+    catalog = Catalog(videos["id"].to_list(), graph, *numbers)
+    sources, hosts = (videos[name].fill_null("").to_list() for name in ("source", "host"))
+    trending = _trending(study, rows, catalog)
+    shown = videos.drop_nulls("title").select("id", "title", pl.coalesce("channel", "category"))
+    return Gathered(
+        BuiltCatalog(catalog, sources, hosts, trending, related_from, edges_outside, left_out),
+        {video: Listing(title, byline or "") for video, title, byline in shown.iter_rows()},
+        inputs,
+    )
+
+
+def _read_sources(
+    study: Study,
+) -> tuple[pl.DataFrame, pl.DataFrame | None, RelatedGraph | None, list[Path]]:
+    """Rows of videos; their edges or their graph, if the source has them; and the files read."""
+    settings = study.settings.catalog
+    if study.settings.youtube:
+        return read_metadata(study.root, study.settings), None, None, [pool_file(study.root)]
+    if settings.generate:
+        made = generate_catalog(
+            settings.generate, settings.related_length, seed=study.settings.seed
+        )
+        rows = video_frame({"id": made.ids, "views": made.views, "duration_s": made.duration_s})
+        return rows, None, made.graph, []
+    if settings.crawl:
+        crawl = study.input(settings.crawl, "catalog.crawl")
+        return *read_crawl(crawl), None, [crawl]
+    if settings.media and not settings.videos:
+        folder = study.input(settings.media, "catalog.media")
+        return list_folder(folder, skip=study.built), None, None, []
+    if not settings.videos and not (study.root / "videos.csv").exists():
+        raise StudyError(
+            f"{study.root} has no videos.csv. Add one, or set one of videos, media, crawl and "
+            "generate under [catalog] in study.toml."
+        )
+    names = settings.videos or "videos.csv"
+    paths = [
+        study.input(n, "catalog.videos") for n in ([names] if isinstance(names, str) else names)
+    ]
+    return pl.concat(map(read_videos, paths)), None, None, paths
+
+
+def _probe_files(study: Study, sources: list[str], progress: Progress) -> dict[str, Probe]:
+    """Probe the files that have changed since the last build."""
+    memory = study.built / "probes.json"
+    known = json.loads(memory.read_bytes()) if memory.exists() else {}
+
+    def refreshed(source: str) -> list:
+        path = study.media / source.removeprefix("file:")
+        if source in known and known[source][0] == stamp(path):
+            return known[source]
+        return [stamp(path), astuple(probe(path, study.thumbnail(source)))]
+
+    entries = {}
+    with ThreadPoolExecutor() as pool:
+        for source, entry in zip(sources, pool.map(refreshed, sources), strict=True):
+            entries[source] = entry
+            progress(len(entries), len(sources))
+    if entries:
+        write_json(memory, entries, indent=None)
+    return {source: Probe(*values) for source, (_, values) in entries.items()}
+
+
+def _playable(
+    videos: pl.DataFrame, probes: dict[str, Probe]
+) -> tuple[pl.DataFrame, dict[str, str]]:
+    """Leave out what cannot be played, so that no participant meets it.
+
+    Where nothing can be played the catalog stays whole, for simulation and bots.
+    """
+    found = pl.DataFrame(
+        [(source, probe.duration_s, probe.problem) for source, probe in probes.items()],
+        schema={"source": pl.String, "measured_s": pl.Float64, "problem": pl.String},
+        orient="row",
+    )
+    videos = videos.join(found, "source", "left", maintain_order="left").with_columns(
+        duration_s=pl.coalesce("measured_s", "duration_s")
+    )
+    playable = videos["source"].is_not_null() & videos["problem"].is_null()
+    if not playable.any():
+        problems = dict(videos.drop_nulls("problem").select("id", "problem").iter_rows())
+        return videos.with_columns(source=pl.lit(None, pl.String)), problems
+    reason = pl.col("problem").fill_null("it has no file, url or youtube_id")
+    return videos.filter(playable), dict(videos.filter(~playable).select("id", reason).iter_rows())
+
+
+def _trending(study: Study, rows: pl.DataFrame, catalog: Catalog) -> dict[str, np.ndarray]:
+    """For each region, its marked videos, or else its most viewed. No region means all of them."""
+    rows = rows.select(
+        "trending",
+        video=pl.col("id").cast(pl.Enum(catalog.ids), strict=False).to_physical(),
+        region=pl.col("region"),
+    ).drop_nulls("video")
+    named = rows["region"].drop_nulls().unique(maintain_order=True).to_list()
+    named = list({name.casefold(): name for name in reversed(named)}.values())[::-1]
+    count = study.settings.catalog.trending
+    trending = {}
+    for region in study.settings.regions or named or DEFAULT_REGIONS:
+        own = rows["region"].str.to_lowercase() == region.lower()
+        there = rows.filter(own.fill_null(True))
+        if there.is_empty():
+            raise StudyError(f"No video is in region {region}. The catalog has {', '.join(named)}.")
+        marked = there.filter("trending")["video"].unique(maintain_order=True).to_numpy()
+        if len(marked):
+            trending[region] = marked[:count].astype(np.int32)
+        else:
+            ranked = most_viewed(catalog.views, there["video"].unique().sort().to_numpy())
+            trending[region] = ranked[: count or default_trending_size(len(catalog))].astype(
+                np.int32
+            )
+    return trending

@@ -1,0 +1,97 @@
+"""A version: the immutable snapshot that a session keeps from its start to its end."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from recommender.catalog.catalog import fill_order
+from recommender.catalog.graph import RelatedGraph
+from recommender.delivery.buffer import network_plan
+from recommender.delivery.networks import route_of
+from recommender.delivery.plans import StallPlan, fixed_plan
+from recommender.policies.candidates import Candidates, Situation
+from recommender.policies.qoe import Scoring
+from recommender.recommending import Recommender
+from recommender.slates import SlateRules
+from testbed.settings.study import StudySettings
+from testbed.study.networks import Networks, player_of
+
+# Room in each list of candidates for videos that failed to play and must not be offered again.
+SPARE_FOR_FAILURES = 2
+
+
+@dataclass(frozen=True)
+class Market:
+    """Regions with the same trending videos. They share a cache, and each arm's candidates."""
+
+    regions: list[str]
+    trending: np.ndarray
+    cached: np.ndarray
+    candidates: dict[str, Candidates]
+
+
+@dataclass(frozen=True)
+class Version:
+    id: str
+    settings: StudySettings
+    ids: list[str]
+    sources: list[str]
+    graph: RelatedGraph
+    duration_s: np.ndarray
+    regions: list[str]
+    markets: list[Market]
+    networks: Networks | None
+    scoring: dict[str, Scoring]
+    policy_sources: dict[str, str]
+    notes: dict[str, Any]
+
+    @cached_property
+    def market_of(self) -> dict[str, Market]:
+        return {region: market for market in self.markets for region in market.regions}
+
+    @cached_property
+    def source_kinds(self) -> set[str]:
+        """Those of file, url and youtube that the videos come from."""
+        return {source.partition(":")[0] for source in self.sources if source}
+
+    @cached_property
+    def _recommenders(self) -> dict[tuple[str, str], Recommender]:
+        recommenders: dict[tuple[str, str], Recommender] = {}
+        size = self.settings.session.slate
+        for market in self.markets:
+            situation = situation_in(self.settings, self.graph, market.trending, market.cached)
+            for name, arm in self.settings.arms.items():
+                cap = size if arm.max_nudged is None else arm.max_nudged
+                rules = SlateRules(size, cap, arm.shuffle)
+                made = Recommender(
+                    situation, market.candidates[name], rules, self.scoring.get(name)
+                )
+                recommenders |= {(name, region): made for region in market.regions}
+        return recommenders
+
+    def recommender(self, arm: str, region: str) -> Recommender:
+        return self._recommenders[arm, region]
+
+    def stall_plan(
+        self, arm: str, video: int, duration_s: float, network: int, phase: float
+    ) -> StallPlan:
+        """What happens to a video that is not cached."""
+        if self.networks and self.settings.network:
+            route = route_of(self.networks.routes, network, video)
+            player = player_of(self.settings.network)
+            return network_plan(player, self.networks.links, route, duration_s, phase)
+        fixed = self.settings.delivery_in(arm)
+        return fixed_plan(duration_s, fixed.stall_every_s, fixed.stall_ms, fixed.startup_ms)
+
+
+def situation_in(
+    settings: StudySettings, graph: RelatedGraph, trending: np.ndarray, cached: np.ndarray
+) -> Situation:
+    session = settings.session
+    spare = SPARE_FOR_FAILURES + (session.views - 1 if session.exclude_watched else 0)
+    is_cached = np.zeros(graph.size, bool)
+    is_cached[cached] = True
+    fill = fill_order(trending, graph.size, session.slate + spare + 1)
+    return Situation(graph, is_cached, fill, session.slate, spare)

@@ -1,0 +1,74 @@
+"""Fetching, refreshing and purging a study's YouTube data."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from testbed.errors import StudyError
+from testbed.settings.videos import YoutubeSettings
+from testbed.sources.youtube import metadata
+from testbed.sources.youtube.api import YoutubeApi
+from testbed.sources.youtube.pool import Pool, described, most_units
+from testbed.study import catalog
+from testbed.study.folder import Study
+from testbed.study.gathering import Progress
+
+Tell = Callable[[str], None]
+
+
+def fetch_pool(study: Study, settings: YoutubeSettings, tell: Tell, progress: Progress) -> None:
+    api = YoutubeApi(metadata.journal_file(study.root))
+    pool = Pool(api, metadata.request_of(study.settings)["regions"])
+    tell(
+        f"Fetching from YouTube with at most {most_units(settings, len(pool.regions)):,} of the "
+        f"day's 10,000 units, and {settings.search_budget} of its 100 searches."
+    )
+    pool.add_charts()
+    if empty := [region for region, chart in pool.charts.items() if not chart]:
+        raise StudyError(f"YouTube's chart for {', '.join(empty)} has no playable video.")
+    pool.widen(settings, progress)
+    _store(study, pool)
+    metadata.write_pool(study.root, study.settings, pool.charts)
+    dropped = ", ".join(f"{count:,} {reason}" for reason, count in pool.dropped.most_common())
+    tell(
+        f"Kept {len(pool.videos):,} videos, for {api.units:,} units and {api.searches} searches."
+        + (f" Left out: {dropped}." if dropped else "")
+    )
+
+
+def refresh(study: Study) -> list[str]:
+    """Renew titles and counts and keep the version. Returns the ids that no longer play."""
+    known = list(metadata.stored_videos(study.root))
+    api = YoutubeApi(metadata.journal_file(study.root))
+    pool = Pool(api, metadata.request_of(study.settings)["regions"])
+    pool.add_ids(known)
+    with study.lock():
+        videos = _store(study, pool)
+        if catalog.catalog_is_stored(study):
+            built = catalog.load_catalog(study)
+            views = np.array([videos.get(v, {}).get("views") for v in built.catalog.ids], float)
+            catalog.save_catalog(study, replace(built, catalog=replace(built.catalog, views=views)))
+            shown = {v: catalog.Listing(row["title"], row["channel"]) for v, row in videos.items()}
+            catalog.save_listing(study, shown)
+    return [video for video in known if video not in videos]
+
+
+def purge(study: Study) -> None:
+    """Delete titles, tags and counts. Sessions and versions stay, so exports still work."""
+    with study.lock():
+        metadata.delete_metadata(study.root)
+        catalog.forget_catalog(study)
+
+
+def check_charts(regions: list[str]) -> dict[str, int]:
+    """The number of playable videos in each region's chart. Nothing is stored."""
+    pool = Pool(YoutubeApi(), regions)
+    pool.add_charts()
+    return {region: len(chart) for region, chart in pool.charts.items()}
+
+
+def _store(study: Study, pool: Pool) -> dict[str, dict]:
+    videos = {video: described(item) for video, item in pool.videos.items()}
+    metadata.write_metadata(study.root, videos, pool.api.oldest_answer)
+    return videos
