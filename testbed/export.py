@@ -1,0 +1,161 @@
+"""Writes a live study's dataset, from one consistent snapshot of its database."""
+
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, fields
+from pathlib import Path
+
+import polars as pl
+
+from analysis import About, Dataset, DatasetWriter, load_data
+from analysis.dataset.manifest import FileFormat
+from analysis.dataset.schema import VIEWS
+from recommender.recommending import Slot
+from testbed.errors import StudyError
+from testbed.sessions.offers import due_stalls, load_plan
+from testbed.settings.reading import FILE_NAME
+from testbed.settings.study import shareable
+from testbed.store import counters, dumps
+from testbed.store.database import open_database
+from testbed.study.folder import Study
+from testbed.study.networks import network_assumptions
+from testbed.study.version_file import VersionRecord, load_record
+
+
+@dataclass(frozen=True)
+class Exported:
+    rows: dict[str, int]
+    tests_left_out: int
+
+
+def export_study(
+    study: Study,
+    out: Path,
+    *,
+    file_format: FileFormat = "csv",
+    include_test: bool = False,
+    include_private: bool = False,
+    progress: Callable[[int, int], None] = lambda done, total: None,
+) -> Exported:
+    with open_database(study) as database, database.snapshot() as connection:
+        records = {
+            version: load_record(study.versions, version)
+            for version in dumps.versions_used(connection, include_test)
+        }
+        about = _about(study, records, counters.read(connection, counters.WITHDRAWN))
+        with DatasetWriter(out, about, file_format, include_private) as writer:
+            for done, (version, record) in enumerate(records.items()):
+                progress(done, len(records))
+                idle_s = study.settings.session.abandoned_after_s
+                for table, rows in _tables(
+                    dumps.Dump(connection, version, include_test, idle_s), record
+                ):
+                    writer.append(table, rows)
+        return Exported(writer.rows, 0 if include_test else dumps.count_tests(connection))
+
+
+@contextmanager
+def open_data(path: Path, include_test: bool = False) -> Iterator[Dataset]:
+    """A study, a dataset, CABaRet logs or a ratings table, as a dataset."""
+    if not (path / FILE_NAME).is_file() or (path / "datapackage.json").is_file():
+        yield load_data(path)
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        exported = export_study(
+            Study.open(path), Path(folder), file_format="parquet", include_test=include_test
+        )
+        if not exported.rows["views"]:
+            hint = " Add --include-test to count previews and bots." * bool(exported.tests_left_out)
+            raise StudyError(f"No participant has watched a video in {path} yet.{hint}")
+        yield load_data(folder)
+
+
+def _about(study: Study, records: dict[str, VersionRecord], withdrawn: int) -> About:
+    settings = study.settings
+    seeds = {record.settings["seed"] for record in records.values()} or {settings.seed}
+    assumed = (network_assumptions(record.settings, record.notes) for record in records.values())
+    return About(
+        title=settings.text(settings.title),
+        source="live",
+        seed=seeds.pop() if len(seeds) == 1 else None,
+        versions={version: shareable(record.settings) for version, record in records.items()},
+        notes={"withdrawn": withdrawn, "versions": {v: r.notes for v, r in records.items()}},
+        assumptions=list(dict.fromkeys(line for lines in assumed for line in lines)),
+    )
+
+
+def _tables(dump: dumps.Dump, record: VersionRecord) -> Iterator[tuple[str, pl.DataFrame]]:
+    ids, networks = pl.Series(record.ids), pl.Series(record.networks, dtype=pl.String)
+    for region, cached in record.cached.items():
+        caches = ids.gather(cached).to_frame("video_id")
+        yield "caches", caches.with_columns(version=pl.lit(dump.version), region=pl.lit(region))
+    for rows in dump.sessions():
+        rows = rows.with_columns(network=networks.gather(rows["network"]))
+        yield "sessions", _with_times(rows, "started_at", "ended_at")
+    for rows in dump.views():
+        yield "views", _views(rows.with_columns(video_id=ids.gather(rows["video"])))
+        yield "recommendations", _recommendations(rows, ids, record)
+    for rows in dump.events():
+        rows = rows.with_columns(video_id=ids.gather(rows["video"])).drop("video")
+        yield "events", _with_times(rows, "received_at")
+    for rows in dump.answers():
+        yield "answers", rows
+
+
+def _with_times(rows: pl.DataFrame, *names: str) -> pl.DataFrame:
+    return rows.with_columns(pl.col(names).cast(pl.Datetime("ms", "UTC")))
+
+
+def _views(rows: pl.DataFrame) -> pl.DataFrame:
+    planned: list[tuple[int | None, ...]] = []
+    for text, watched_s, delivered in rows.select("plan", "watched_s", "delivered_stalls").rows():
+        if text is None:
+            planned.append((None,) * 5)
+            continue
+        plan = load_plan(text)
+        lengths = [length_ms for _, length_ms in plan.stalls]
+        due = due_stalls(plan, watched_s, delivered)
+        planned.append((plan.startup_ms, len(lengths), sum(lengths), due, sum(lengths[:due])))
+    names = (
+        "planned_startup_ms",
+        "planned_stalls",
+        "planned_stall_ms",
+        "due_stalls",
+        "due_stall_ms",
+    )
+    rows = rows.hstack(pl.DataFrame(planned, dict.fromkeys(names, pl.Int64), orient="row"))
+    return _with_times(rows, "opened_at", "closed_at").select(
+        column.name for column in VIEWS.columns if column.name in rows.columns
+    )
+
+
+def _recommendations(rows: pl.DataFrame, ids: pl.Series, record: VersionRecord) -> pl.DataFrame:
+    numbers = pl.col("slate").str.replace_many(["true", "false"], ["1", "0"])
+    slots = (
+        rows.select(
+            "session_id",
+            "step",
+            "region",
+            "clicked_position",
+            slot=numbers.str.json_decode(pl.List(pl.List(pl.Float64))),
+        )
+        .filter(pl.col("slot").list.len() > 0)
+        .with_columns(position=pl.int_ranges(1, pl.col("slot").list.len() + 1))
+        .explode("slot", "position")
+        .with_columns(
+            pl.col("slot").list.get(place, null_on_oob=True).alias(field.name)
+            for place, field in enumerate(fields(Slot))
+        )
+        .cast({"video": pl.Int64, "baseline": pl.Int64, "nudged": pl.Boolean})
+    )
+    in_cache = (
+        (pl.col("region") == region) & pl.col("video").is_in(cached.tolist())
+        for region, cached in record.cached.items()
+    )
+    return slots.with_columns(
+        video_id=ids.gather(slots["video"]),
+        baseline_video_id=ids.gather(slots["baseline"]),
+        cached=pl.any_horizontal(in_cache),
+        clicked=pl.col("position").eq_missing(pl.col("clicked_position")),
+    ).drop("region", "clicked_position", "slot", "video", "baseline")

@@ -1,0 +1,1 @@
+"""A live session from consent to debrief. It knows nothing of Flask."""

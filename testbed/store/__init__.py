@@ -1,0 +1,1 @@
+"""The database of sessions: SQLite by default, PostgreSQL by URL."""

@@ -1,0 +1,33 @@
+"""Named counts that every server process shares: arrivals, withdrawals, tries, closed entry."""
+
+import sqlalchemy as sa
+
+from testbed.store.tables import counters, now_ms
+
+PARTICIPANTS, WITHDRAWN, ENTRY_CLOSED = "participants", "withdrawn", "entry closed"
+
+# Written out, because SQLAlchemy has a separate upsert for each database; this suits both.
+_ADD = sa.text(
+    "INSERT INTO counters (name, value, expires_at) VALUES (:name, :amount, :expires_at) "
+    "ON CONFLICT (name) DO UPDATE SET value = counters.value + excluded.value RETURNING value"
+)
+_READ = sa.select(counters.c.value).where(counters.c.name == sa.bindparam("name"))
+_EXPIRE = counters.delete().where(counters.c.expires_at < sa.bindparam("now"))
+
+
+def add(connection: sa.Connection, name: str, amount: int = 1, lasts_s: int | None = None) -> int:
+    """Return the new value. The row stays locked until the transaction ends."""
+    expires_at = None
+    if lasts_s:
+        connection.execute(_EXPIRE, {"now": now_ms()})
+        expires_at = now_ms() + 1000 * lasts_s
+    values = {"name": name, "amount": amount, "expires_at": expires_at}
+    return connection.execute(_ADD, values).scalar_one()
+
+
+def read(connection: sa.Connection, name: str) -> int:
+    return connection.execute(_READ, {"name": name}).scalar() or 0
+
+
+def put(connection: sa.Connection, name: str, value: int) -> None:
+    add(connection, name, value - add(connection, name, 0))

@@ -1,0 +1,13 @@
+"""Alembic's entry point. Database.migrate hands it a connection inside a transaction."""
+
+from alembic import context
+
+from testbed.store.tables import metadata
+
+context.configure(
+    connection=context.config.attributes["connection"],
+    target_metadata=metadata,
+    render_as_batch=True,
+    transactional_ddl=True,
+)
+context.run_migrations()

@@ -1,0 +1,117 @@
+"""The first tables."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0001"
+down_revision = None
+
+
+def upgrade() -> None:
+    op.create_table(
+        "counters",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("value", sa.BigInteger(), nullable=False),
+        sa.Column("expires_at", sa.BigInteger(), nullable=True),
+        sa.PrimaryKeyConstraint("name"),
+    )
+    op.create_table(
+        "sessions",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("token", sa.Text(), nullable=False),
+        sa.Column("public_id", sa.Text(), nullable=False),
+        sa.Column("recruiter_id", sa.Text(), nullable=True),
+        sa.Column("version", sa.Text(), nullable=False),
+        sa.Column("arm", sa.Text(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("seed", sa.BigInteger(), nullable=False),
+        sa.Column("language", sa.Text(), nullable=False),
+        sa.Column("device", sa.Text(), nullable=False),
+        sa.Column("region", sa.Text(), nullable=True),
+        sa.Column("network", sa.Integer(), nullable=True),
+        sa.Column("stage", sa.Text(), nullable=False),
+        sa.Column("step", sa.Integer(), nullable=False),
+        sa.Column("last_view", sa.Integer(), server_default="0", nullable=False),
+        sa.Column("failures", sa.Integer(), server_default="0", nullable=False),
+        sa.Column("failed_checks", sa.Integer(), server_default="0", nullable=False),
+        sa.Column("events_sent", sa.BigInteger(), server_default="0", nullable=False),
+        sa.Column("completion_code", sa.Text(), nullable=True),
+        sa.Column("started_at", sa.BigInteger(), nullable=False),
+        sa.Column("seen_at", sa.BigInteger(), nullable=False),
+        sa.Column("finished_at", sa.BigInteger(), nullable=True),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("public_id"),
+        sa.UniqueConstraint("recruiter_id"),
+        sa.UniqueConstraint("token"),
+    )
+    op.create_table(
+        "answers",
+        sa.Column("session", sa.Integer(), nullable=False),
+        sa.Column("question", sa.Text(), nullable=False),
+        sa.Column("answer", sa.Text(), nullable=True),
+        sa.Column("passed", sa.Boolean(), nullable=True),
+        sa.Column("text", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(["session"], ["sessions.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("session", "question"),
+    )
+    op.create_table(
+        "events",
+        sa.Column("session", sa.Integer(), nullable=False),
+        sa.Column("view", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("page", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("number", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("type", sa.Text(), nullable=False),
+        sa.Column("time_ms", sa.BigInteger(), nullable=False),
+        sa.Column("position_s", sa.Double(), nullable=True),
+        sa.Column("duration_ms", sa.BigInteger(), nullable=True),
+        sa.Column("planned_position_s", sa.Double(), nullable=True),
+        sa.Column("planned_ms", sa.Integer(), nullable=True),
+        sa.Column("detail", sa.Text(), nullable=True),
+        sa.Column("stars", sa.Integer(), nullable=True),
+        sa.Column("received_at", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(["session"], ["sessions.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("session", "view", "page", "number"),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "offers",
+        sa.Column("session", sa.Integer(), nullable=False),
+        sa.Column("number", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("slate", sa.Text(), nullable=False),
+        sa.Column("plan", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(["session"], ["sessions.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("session", "number"),
+    )
+    op.create_table(
+        "views",
+        sa.Column("session", sa.Integer(), nullable=False),
+        sa.Column("number", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("step", sa.Integer(), nullable=False),
+        sa.Column("video", sa.Integer(), nullable=False),
+        sa.Column("cached", sa.Boolean(), nullable=False),
+        sa.Column("origin", sa.Text(), nullable=False),
+        sa.Column("position", sa.Integer(), nullable=True),
+        sa.Column("nudged", sa.Boolean(), nullable=True),
+        sa.Column("relevance", sa.Double(), nullable=True),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("clicked_position", sa.Integer(), nullable=True),
+        sa.Column("interest", sa.Integer(), nullable=True),
+        sa.Column("qos", sa.Integer(), nullable=True),
+        sa.Column("qor", sa.Integer(), nullable=True),
+        sa.Column("qoe", sa.Integer(), nullable=True),
+        sa.Column("comment", sa.Text(), nullable=True),
+        sa.Column("duration_s", sa.Double(), nullable=True),
+        sa.Column("height_px", sa.Integer(), nullable=True),
+        sa.Column("watched_s", sa.Double(), server_default="0", nullable=False),
+        sa.Column("hidden_ms", sa.BigInteger(), server_default="0", nullable=False),
+        sa.Column("startup_ms", sa.BigInteger(), nullable=True),
+        sa.Column("buffering_ms", sa.BigInteger(), server_default="0", nullable=False),
+        sa.Column("delivered_stalls", sa.Integer(), server_default="0", nullable=False),
+        sa.Column("delivered_stall_ms", sa.BigInteger(), server_default="0", nullable=False),
+        sa.Column("intended_stall_ms", sa.BigInteger(), server_default="0", nullable=False),
+        sa.Column("opened_at", sa.BigInteger(), nullable=False),
+        sa.Column("closed_at", sa.BigInteger(), nullable=True),
+        sa.ForeignKeyConstraint(["session"], ["sessions.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("session", "number"),
+        sqlite_with_rowid=False,
+    )

@@ -1,0 +1,103 @@
+"""Totals and look-ups for the researcher. Previews and bots are never counted."""
+
+from collections.abc import Sequence
+
+import sqlalchemy as sa
+
+from analysis.dataset.schema import RATINGS
+from testbed.store.rows import Row
+from testbed.store.tables import events, session_status, sessions, views
+
+_IS_PARTICIPANT = sessions.c.kind == "participant"
+_STEPS_OPENED = (sessions.c.last_view - sessions.c.failures).label("views")
+
+
+def session_counts(connection: sa.Connection, abandoned_after_s: int) -> Sequence[Row]:
+    """How many sessions there are of each version, arm, status and number of views."""
+    status = session_status(abandoned_after_s).label("status")
+    return connection.execute(
+        sa.select(
+            *sessions.c["version", "arm"],
+            status,
+            _STEPS_OPENED,
+            sa.func.count().label("sessions"),
+            sa.func.sum(sessions.c.failures).label("failures"),
+            sa.func.max(sessions.c.id).label("latest"),
+        )
+        .where(_IS_PARTICIPANT)
+        .group_by("version", "arm", "status", "views")
+    ).all()
+
+
+def view_totals(connection: sa.Connection, version: str, arm: str) -> Row:
+    """One scan with no grouping, which SQLite would have to sort for."""
+    clicked = views.c.origin == "slate"
+    return connection.execute(
+        sa.select(
+            sa.func.count(views.c.qoe).label("rated"),
+            *(sa.func.avg(views.c[name]).label(name) for name in RATINGS),
+            sa.func.avg(sa.cast(views.c.cached, sa.Integer)).filter(clicked).label("hit_ratio"),
+            *(
+                sa.func.coalesce(sa.func.sum(views.c[name]), 0).label(name)
+                for name in ("delivered_stalls", "delivered_stall_ms", "intended_stall_ms")
+            ),
+            sa.func.avg(views.c.buffering_ms).label("buffering_ms"),
+            sa.func.avg(views.c.startup_ms).label("startup_ms"),
+        )
+        .join_from(sessions, views)
+        .where(_IS_PARTICIPANT, sessions.c.version == version, sessions.c.arm == arm)
+        .where(views.c.state != "failed")
+    ).one()
+
+
+def commonest_failures(connection: sa.Connection, version: str, most: int = 10) -> Sequence[Row]:
+    error = (
+        sa.select(sa.func.min(events.c.detail))
+        .where(events.c.session == views.c.session, events.c.view == views.c.number)
+        .where(events.c.type == "error")
+        .scalar_subquery()
+    )
+    troubled = sa.select(sessions.c.id).where(
+        _IS_PARTICIPANT, sessions.c.version == version, sessions.c.failures > 0
+    )
+    return connection.execute(
+        sa.select(views.c.video, error.label("error"), sa.func.count().label("times"))
+        .where(views.c.session.in_(troubled), views.c.state == "failed")
+        .group_by("video", "error")
+        .order_by(sa.desc("times"))
+        .limit(most)
+    ).all()
+
+
+def find_participants(
+    connection: sa.Connection, key: str, abandoned_after_s: int, most: int = 20
+) -> Sequence[Row]:
+    """Sessions by their id, recruiter id or completion code."""
+    key = key.replace("\0", "").strip()
+    return connection.execute(
+        sa.select(sessions, session_status(abandoned_after_s).label("status"))
+        .where(
+            (sessions.c.public_id == key)
+            | (sessions.c.recruiter_id == key)
+            | sessions.c.completion_code.in_([key, key.upper()])
+        )
+        .limit(most)
+    ).all()
+
+
+def views_of(connection: sa.Connection, session: Row) -> Sequence[Row]:
+    query = sa.select(views).where(views.c.session == session.id).order_by(views.c.number)
+    return connection.execute(query).all()
+
+
+def payable(connection: sa.Connection, abandoned_after_s: int) -> Sequence[Row]:
+    return connection.execute(
+        sa.select(
+            *sessions.c["recruiter_id", "completion_code"],
+            session_status(abandoned_after_s).label("status"),
+            _STEPS_OPENED,
+            *sessions.c["started_at", "seen_at", "finished_at"],
+        )
+        .where(_IS_PARTICIPANT)
+        .order_by(sessions.c.id)
+    ).all()
