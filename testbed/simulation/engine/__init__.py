@@ -1,0 +1,1 @@
+"""The compiled walk of simulated sessions, and what runs it."""

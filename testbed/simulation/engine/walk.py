@@ -1,0 +1,307 @@
+"""The compiled loop over simulated sessions. Its slates come from the site's own `make_slate`."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from recommender.caches.replacement import ChangingCache, request
+from recommender.catalog.graph import RelatedGraph
+from recommender.compiled import below, draw, inlined, lean_kernel, uniform
+from recommender.delivery.buffer import Player, play
+from recommender.delivery.networks import Links, Routes, route_of
+from recommender.delivery.stars import impairment
+from recommender.policies.candidates import Candidates
+from recommender.policies.qoe import (
+    Scoring,
+    estimate,
+    estimated_interest,
+    interest_shift,
+    prior_interest,
+)
+from recommender.policies.search import Search, contains, find_cached, look_up_relevance
+from recommender.slates import SlateBuffer, SlateRules, Viewing, make_slate
+from testbed.simulation.engine.acts import Starts, click, draw_start, rate
+from testbed.simulation.engine.records import (
+    ABANDONED,
+    COMPLETED,
+    CONTINUED,
+    FRESH,
+    SLATE,
+    TRENDING,
+    Log,
+)
+from testbed.simulation.viewers.behaviour import Behaviour
+
+# A session's stream of draws: two of its own, then this many for each step.
+_PERSON, _NETWORK, _DRAWS_PER_STEP = 0, 1, 8
+_SLATE, _NOISE, _LEAVING, _CLICK, _PHASE, _START = range(6)
+_RESTART_TRIES = 8
+
+
+class Site(NamedTuple):
+    """One arm in one market. Session n is in region n modulo the number of regions."""
+
+    graph: RelatedGraph
+    fill: np.ndarray
+    cached: np.ndarray
+    candidates: Candidates
+    rules: SlateRules
+    views: int
+    exclude_watched: bool
+    starts: Starts
+    serves_region: np.ndarray
+
+
+class Delivery(NamedTuple):
+    """`fixed` has a row for each video: its duration_s, and the impairment, stalls and their
+    total ms if it is uncached. With networks, only the duration is used."""
+
+    fixed: np.ndarray
+    startup_ms: int
+    has_networks: bool
+    region_start: np.ndarray
+    region_networks: np.ndarray
+    routes: Routes
+    links: Links
+    player: Player
+
+
+class Changes(NamedTuple):
+    """A cache that follows the requests. If `searches`, BFS runs on it at every view, into the one
+    row of the site's candidates; relevance, which costs far more, only if `measures_relevance`."""
+
+    cache: ChangingCache
+    searches: bool
+    measures_relevance: bool
+    search: Search
+
+
+class Span(NamedTuple):
+    """Sessions first to end of a stream. From `origin` on, each `group` share a row of totals."""
+
+    stream: int
+    first: int
+    end: int
+    origin: int
+    group: int
+
+
+class Workspace(NamedTuple):
+    slate: SlateBuffer
+    watched: np.ndarray
+    running: np.ndarray
+    no_waits: np.ndarray
+
+
+@lean_kernel
+def walk(
+    site: Site,
+    scoring: Scoring | None,
+    delivery: Delivery,
+    changes: Changes | None,
+    viewer: Behaviour,
+    span: Span,
+    totals: np.ndarray,
+    log: Log,
+    space: Workspace,
+) -> tuple[int, int]:
+    """Play the sessions of `span`, and return the numbers of views and slots logged."""
+    slate, watched, cached = space.slate, space.watched, site.cached
+    logged_views, logged_slots = 0, 0
+    regions = len(site.serves_region)
+    region = (span.first - 1) % regions
+    group, in_group = divmod(span.first - span.origin - 1, span.group)
+    for session in range(span.first, span.end):
+        region = region + 1 if region + 1 < regions else 0
+        in_group += 1
+        if in_group == span.group:
+            group, in_group = group + 1, 0
+        if not site.serves_region[region]:
+            continue
+        total, seed = totals[group], draw(span.stream, session)
+        person, network = draw(seed, _PERSON), _network(delivery, region, seed)
+        video = draw_start(site.starts, draw(seed, 2 + _START))
+        origin, position, nudged, relevance = TRENDING, 0, False, -1.0
+        stars_lost, surprise = 0.0, 0.0
+        total["sessions"] += 1
+        for step in range(site.views):
+            at = 2 + step * _DRAWS_PER_STEP
+            is_cached = cached[video]
+            excluded = step if site.exclude_watched else 0
+            row = video
+            if changes is not None:
+                request(changes.cache, video)
+                if changes.searches:
+                    row = _search(site, changes, video, watched, excluded)
+            shift = interest_shift(surprise, step)
+            viewing = Viewing(video, watched, excluded, draw(seed, at + _SLATE), network, shift)
+            size = make_slate(
+                site.graph,
+                site.fill,
+                cached,
+                site.candidates,
+                row,
+                scoring,
+                site.rules,
+                viewing,
+                slate,
+            )
+            nudged_share, usual_relevance = _count_slate(total, slate, size, cached)
+
+            duration_s = delivery.fixed[video, 0]
+            impaired, startup_ms, stalls, stall_ms = _deliver(
+                delivery, viewer, network, video, is_cached, seed, at, space
+            )
+            noise = draw(seed, at + _NOISE)
+            interest, qos, qor, qoe = rate(
+                viewer, person, noise, stars_lost, impaired, nudged_share
+            )
+            if scoring is not None:
+                surprise += interest - prior_interest(scoring, relevance)
+            total["views"] += 1
+            total["interest"] += interest
+            total["qos"] += qos
+            total["qor"] += qor
+            total["qoe"] += qoe
+            total["stalled_views"] += stalls > 0
+            total["stall_s"] += stall_ms * 0.001
+            total["content_s"] += duration_s
+            if origin == SLATE:
+                total["clicks"] += 1
+                total["hits"] += is_cached
+                total["clicked_relevance"] += relevance
+
+            leaving, outcome, chosen = draw(seed, at + _LEAVING), CONTINUED, -1
+            watched[step] = video
+            if step == site.views - 1 or size == 0:
+                outcome = COMPLETED
+                total["completed"] += 1
+            elif uniform(leaving) < (viewer.quit_by_qoe[qoe] if step else viewer.quit_first):
+                outcome = ABANDONED
+            elif uniform(leaving >> 32) >= viewer.fresh_start:
+                known = step if not site.exclude_watched and viewer.watched_odds != 1 else 0
+                bits = draw(seed, at + _CLICK)
+                chosen = click(viewer, slate, size, watched, known, bits, space.running)
+
+            if len(log.views):
+                view = log.views[logged_views]
+                view["session"], view["step"] = session, step + 1
+                view["video"], view["network"], view["cached"] = video, network, is_cached
+                view["interest"], view["qos"], view["qor"], view["qoe"] = interest, qos, qor, qoe
+                view["origin"], view["position"], view["outcome"] = origin, position, outcome
+                view["nudged"], view["relevance"], view["slots"] = nudged, relevance, size
+                view["duration_s"], view["planned_startup_ms"] = duration_s, startup_ms
+                view["planned_stalls"], view["planned_stall_ms"] = stalls, stall_ms
+                _log_slate(log, logged_slots, slate, size, chosen, cached, scoring, viewing)
+                logged_views, logged_slots = logged_views + 1, logged_slots + size
+
+            if outcome != CONTINUED:
+                break
+            if chosen >= 0:
+                video, origin, position = slate.video[chosen], SLATE, chosen + 1
+                nudged, relevance = slate.nudged[chosen], np.float64(slate.relevance[chosen])
+                stars_lost = viewer.interest_loss * nudged
+                stars_lost += viewer.relevance_loss * (usual_relevance - relevance)
+            else:
+                video = _restart(site, watched, step + 1, draw(seed, at + _DRAWS_PER_STEP + _START))
+                origin, position, nudged, relevance, stars_lost = FRESH, 0, False, -1.0, 0.0
+    return logged_views, logged_slots
+
+
+@inlined
+def _network(delivery: Delivery, region: int, seed: int) -> int:
+    if not delivery.has_networks:
+        return 0
+    first, end = delivery.region_start[region], delivery.region_start[region + 1]
+    return delivery.region_networks[first + below(draw(seed, _NETWORK), end - first)]
+
+
+@inlined
+def _search(site: Site, changes: Changes, video: int, watched: np.ndarray, excluded: int) -> int:
+    found, relevance = site.candidates.video[0], site.candidates.relevance[0]
+    count = find_cached(site.graph, video, site.cached, changes.search, watched, excluded, found)
+    for place in range(count, len(found)):
+        found[place] = -1
+    if changes.measures_relevance:
+        look_up_relevance(site.graph, video, changes.search, found, relevance)
+    return 0
+
+
+@inlined
+def _count_slate(
+    total: np.ndarray, slate: SlateBuffer, size: int, cached: np.ndarray
+) -> tuple[float, float]:
+    """Add the slate to the totals. Returns its nudged share, and its baseline's mean relevance."""
+    in_cache, nudged, filled, relevance, baseline = 0, 0, 0, np.float32(0), np.float32(0)
+    for place in range(size):
+        in_cache += cached[slate.video[place]]
+        nudged += slate.nudged[place]
+        filled += slate.relevance[place] == 0
+        relevance += slate.relevance[place]
+        baseline += slate.baseline_relevance[place]
+    total["slots"] += size
+    total["cached_slots"] += in_cache
+    total["nudged_slots"] += nudged
+    total["filled_slots"] += filled
+    total["relevance"] += relevance
+    total["baseline_relevance"] += baseline
+    per_slot = 1 / max(size, 1)
+    return nudged * per_slot, float(baseline) * per_slot
+
+
+@inlined
+def _deliver(
+    delivery: Delivery,
+    viewer: Behaviour,
+    network: int,
+    video: int,
+    is_cached: bool,
+    seed: int,
+    at: int,
+    space: Workspace,
+) -> tuple[float, int, int, int]:
+    """The impairment, the start-up delay in ms, the number of stalls and their total ms."""
+    fixed, miss = delivery.fixed, 1 - is_cached
+    if is_cached or not delivery.has_networks:
+        stalls, stall_ms = miss * int(fixed[video, 2]), miss * int(fixed[video, 3])
+        return miss * np.float64(fixed[video, 1]), miss * delivery.startup_ms, stalls, stall_ms
+    route, duration_s = route_of(delivery.routes, network, video), np.float64(fixed[video, 0])
+    phase = uniform(draw(seed, at + _PHASE))
+    startup_ms, stalls, stall_ms = play(
+        delivery.player, delivery.links, route, phase, duration_s, space.no_waits
+    )
+    per_ms = 0.001 / duration_s
+    impaired = impairment(viewer.star_map, stall_ms * per_ms, startup_ms * per_ms)
+    return impaired, startup_ms, stalls, stall_ms
+
+
+@inlined
+def _restart(site: Site, watched: np.ndarray, count: int, bits: int) -> int:
+    for attempt in range(_RESTART_TRIES):
+        video = draw_start(site.starts, draw(bits, attempt))
+        if not (site.exclude_watched and contains(watched, count, video)):
+            break
+    return video
+
+
+@inlined
+def _log_slate(
+    log: Log,
+    first: int,
+    slate: SlateBuffer,
+    size: int,
+    chosen: int,
+    cached: np.ndarray,
+    scoring: Scoring | None,
+    viewing: Viewing,
+) -> None:
+    for place in range(size):
+        slot, video = log.slots[first + place], slate.video[place]
+        slot["video"], slot["position"], slot["clicked"] = video, place + 1, place == chosen
+        slot["cached"], slot["nudged"] = cached[video], slate.nudged[place]
+        slot["relevance"], slot["baseline"] = slate.relevance[place], slate.baseline[place]
+        slot["baseline_relevance"] = slate.baseline_relevance[place]
+        if scoring is not None:
+            interest = estimated_interest(scoring, slate.relevance[place], viewing.interest_shift)
+            qos, score = estimate(scoring, viewing.network, video, cached[video], interest)
+            slot["estimated_qos"], slot["estimated_interest"], slot["score"] = qos, interest, score

@@ -1,0 +1,1 @@
+"""Planning a study: sweeps over settings, and how many participants it needs."""

@@ -1,0 +1,148 @@
+"""Simulates a study at every combination of some settings, and resumes where it was stopped."""
+
+import hashlib
+import json
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from testbed.errors import StudyError
+from testbed.files import write_json
+from testbed.jobs import run_jobs
+from testbed.settings.study import StudySettings
+from testbed.simulation.experiment import Experiment, Progress, viewers_of
+from testbed.simulation.viewers.model import ViewerModel
+from testbed.study.assembly import make_version
+from testbed.study.building import build, catalog_settings
+from testbed.study.catalog import BuiltCatalog
+from testbed.study.folder import Study, stamp
+from testbed.study.gathering import gather_catalog
+from testbed.study.ingredients import Ingredients, ingredient_files, read_ingredients
+
+MAX_POINTS = 10_000
+
+
+@dataclass(frozen=True)
+class _Point:
+    """One combination. `ingredients` is its place in the list that all workers share."""
+
+    settings: StudySettings
+    viewers: ViewerModel
+    ingredients: int
+    sessions: int
+    seed: int
+    file_name: str
+
+
+def sweep(
+    folder: Path,
+    vary: Mapping[str, Sequence[Any]],
+    sessions: int,
+    out: Path,
+    *,
+    seed: int = 0,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    progress: Progress = lambda done, total: None,
+) -> pl.DataFrame:
+    """A row for each combination and arm. `vary` maps dotted settings to their values.
+
+    Each finished point is kept in out/points, under a hash of all that it depends on. Every point
+    uses the same random draws, so that the differences between them are not noise.
+    """
+    if not 0 < math.prod(map(len, vary.values())) <= MAX_POINTS:
+        raise StudyError(f"A sweep has 1 to {MAX_POINTS:,} combinations.")
+    combinations = [dict(zip(vary, values, strict=True)) for values in product(*vary.values())]
+    studies = [Study.open(folder, changes) for changes in combinations]
+    shared, points = _prepare(Study.open(folder), studies, sessions, seed)
+    files = [out / "points" / point.file_name for point in points]
+    missing = {
+        file.name: point for file, point in zip(files, points, strict=True) if not file.exists()
+    }
+    done = len(points) - len(missing)
+    progress(done, len(points))
+    jobs = run_jobs(_simulate, shared, list(missing.values()), workers=workers, scheduler=scheduler)
+    for point, summary in jobs:
+        write_json(out / "points" / point.file_name, summary)
+        progress(done := done + 1, len(points))
+
+    rows = []
+    for changes, file in zip(combinations, files, strict=True):
+        varied = {
+            name: value if _is_number(value) else _spelled(value) for name, value in changes.items()
+        }
+        for arm, results in json.loads(file.read_bytes())["arms"].items():
+            row = {**varied, "arm": arm, "sessions": results["sessions"], "views": results["views"]}
+            for name, bounds in results["intervals"].items():
+                low, high = bounds or (None, None)
+                row |= {name: results[name], f"{name}_low": low, f"{name}_high": high}
+            rows.append(row)
+    return pl.DataFrame(rows, infer_schema_length=None)
+
+
+def _is_number(value: Any) -> bool:
+    return type(value) in (int, float)
+
+
+def _spelled(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value)
+
+
+def _prepare(
+    base: Study, studies: list[Study], sessions: int, seed: int
+) -> tuple[list[Ingredients], list[_Point]]:
+    """Read each distinct catalog and set of ingredients once."""
+    catalogs: dict[str, tuple[BuiltCatalog, str]] = {}
+    places: dict[str, int] = {}
+    shared: list[Ingredients] = []
+    points = []
+    for study in studies:
+        source = json.dumps(catalog_settings(study))
+        if source not in catalogs:
+            own = catalog_settings(study) == catalog_settings(base)
+            built = build(base).built if own else gather_catalog(study).built
+            catalogs[source] = built, _digest(built)
+        built, digest = catalogs[source]
+        files = [(file.name, stamp(file)) for file in ingredient_files(study)]
+        key = json.dumps([digest, files, _ingredient_settings(study.settings)])
+        if key not in places:
+            places[key] = len(shared)
+            shared.append(read_ingredients(study, built))
+        viewers = viewers_of(study)
+        all_inputs = [key, study.settings.model_dump(), viewers.model_dump(), sessions, seed]
+        name = hashlib.sha256(json.dumps(all_inputs).encode()).hexdigest()[:16]
+        points.append(_Point(study.settings, viewers, places[key], sessions, seed, f"{name}.json"))
+    return shared, points
+
+
+def _ingredient_settings(settings: StudySettings) -> dict[str, Any]:
+    arm = {"policy", "function", "rank_by", "qos_model", "true_qos"}
+    wanted = {
+        "cache": {"file"},
+        "delivery": {"stars_from"},
+        "network": True,
+        "arms": {"__all__": arm},
+    }
+    return settings.model_dump(include=wanted)  # type: ignore[arg-type]
+
+
+def _digest(built: BuiltCatalog) -> str:
+    catalog = built.catalog
+    digest = hashlib.sha256(json.dumps([catalog.ids, built.hosts, list(built.trending)]).encode())
+    for array in (*catalog.graph, catalog.views, catalog.duration_s, *built.trending.values()):
+        digest.update(array.tobytes())
+    return digest.hexdigest()
+
+
+def _simulate(shared: list[Ingredients], point: _Point) -> dict[str, Any]:
+    ingredients = shared[point.ingredients]
+    version = make_version(point.settings, ingredients)
+    experiment = Experiment(
+        version, ingredients.built.catalog, point.viewers, point.seed, workers=1
+    )
+    return experiment.run(point.sessions).as_json()

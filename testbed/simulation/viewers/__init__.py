@@ -1,0 +1,1 @@
+"""How simulated people click, rate and quit, and how that is fitted to data."""
