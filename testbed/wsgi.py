@@ -11,7 +11,13 @@ from testbed.errors import StudyError
 
 
 def run_server(
-    make_app: Callable[[], Flask], host: str, port: int, *, workers: int, threads: int
+    make_app: Callable[[], Flask],
+    host: str,
+    port: int,
+    *,
+    workers: int,
+    threads: int,
+    ready: Callable[[], None] = lambda: None,
 ) -> None:
     """Serve until stopped. `make_app` runs in each worker. No client address is logged."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
@@ -22,6 +28,7 @@ def run_server(
             f"Cannot listen on {host}, port {port}: {error.strerror}. "
             "Choose another with --host or --port."
         ) from error
+    ready()
 
     if sys.platform == "win32":
         import waitress

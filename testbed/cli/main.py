@@ -7,7 +7,7 @@ import click
 from analysis.errors import DataError
 from predictor.errors import PredictorError
 from recommender.errors import RecommenderError
-from testbed.cli import analyze, qos
+from testbed.cli import analyze, fieldwork, qos, serving, simulation, studies
 from testbed.errors import StudyError
 
 
@@ -27,7 +27,9 @@ class Commands(click.Group):
 @click.group(
     name="qosrec",
     cls=Commands,
-    commands=[*analyze.COMMANDS, *qos.COMMANDS],
+    commands=[
+        c for area in (studies, serving, fieldwork, analyze, simulation, qos) for c in area.COMMANDS
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
 )
 @click.version_option(package_name="qosrec")

@@ -24,3 +24,11 @@ host = click.option("--host", default="127.0.0.1", help="Address to listen on.")
 port = click.option(
     "--port", type=click.IntRange(1, 65535), default=8000, help="Port to listen on."
 )
+include_test = click.option("--include-test", is_flag=True, help="Also count previews and bots.")
+file_format = click.option(
+    "--format",
+    "file_format",
+    type=click.Choice(["csv", "parquet", "xlsx"]),
+    default="csv",
+    help="Format of the dataset's tables.",
+)

@@ -1,0 +1,176 @@
+"""Commands that make a study and its catalog."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from testbed.cli import options
+from testbed.cli.console import note, print_table, progress_bar
+
+if TYPE_CHECKING:
+    from testbed.study.building import Build
+    from testbed.study.folder import Study
+
+
+def up_to_date(study: "Study", *, force: bool = False, media: bool = False) -> "Build":
+    """Build what is stale, with progress. `media` also encodes any lower resolutions."""
+    from testbed.study.building import build, make_renditions
+
+    with progress_bar("Building the catalog") as progress:
+        made = build(study, force=force, tell=note, progress=progress)
+    if media:
+        with progress_bar("Encoding lower resolutions") as progress:
+            make_renditions(study, made.version, progress)
+    return made
+
+
+@click.command()
+@click.argument("study", type=options.FOLDER)
+@click.option(
+    "--media", type=options.EXISTING_FOLDER, help="Make a catalog of this folder's videos."
+)
+@click.option(
+    "--generate",
+    type=click.IntRange(2, 2_000_000),
+    help="Make up this many videos, to simulate on.",
+)
+def init(study: Path, media: Path | None, generate: int | None) -> None:
+    """Start a study: a commented study.toml, and a catalog."""
+    from testbed.study.creating import create_study
+    from testbed.study.folder import Study
+
+    if media and generate:
+        raise click.UsageError("Give --media or --generate, not both.")
+    create_study(study, media, generate)
+    click.echo(f"Wrote {study / 'study.toml'}.")
+    if media:
+        version = up_to_date(Study.open(study)).version
+        click.echo(
+            f"Listed {len(version.ids):,} videos in {study / 'videos.csv'}. Titles and tags there "
+            f"decide what is related.\nNext: qosrec serve {study}"
+        )
+    elif generate:
+        click.echo(f"Next: qosrec simulate {study} --sessions 10000 --out simulated")
+    else:
+        click.echo(f"Next: add {study / 'videos.csv'}, or name a source under [catalog].")
+
+
+@click.group()
+def catalog() -> None:
+    """Build or check a study's catalog."""
+
+
+@catalog.command("build")
+@options.study
+@click.option("--refetch", is_flag=True, help="Ask YouTube for new charts, though some are stored.")
+def build_catalog(study: Path, refetch: bool) -> None:
+    """Build the catalog, related lists, caches and estimates."""
+    from testbed.sources.youtube.metadata import has_pool
+    from testbed.study.folder import Study
+    from testbed.study.youtube import fetch_pool
+
+    opened = Study.open(study)
+    if (youtube := opened.settings.youtube) and (
+        refetch or not has_pool(opened.root, opened.settings)
+    ):
+        with progress_bar("Fetching from YouTube") as progress:
+            fetch_pool(opened, youtube, note, progress)
+    made = up_to_date(opened, force=True, media=True)
+    click.echo(
+        f"Version {made.version.id}: {len(made.version.ids):,} videos, and "
+        f"{len(made.version.graph.related):,} related entries from {made.built.related_from}."
+    )
+
+
+@catalog.command("check")
+@options.study
+def check(study: Path) -> None:
+    """Report unplayable files, dead ends, the cached share and what nudging changes."""
+    from testbed.study.checking import SHOWN, check_catalog
+    from testbed.study.folder import Study
+
+    def some(names: list[str]) -> str:
+        return f": {', '.join(names[:SHOWN])}{', ...' * (len(names) > SHOWN)}" if names else ""
+
+    opened = Study.open(study)
+    made = up_to_date(opened)
+    found = check_catalog(opened, made)
+    lines = [f"{found.videos:,} videos, with related lists from {found.related_from}."]
+    if not made.version.source_kinds:
+        lines.append("None can be played, so the study serves only for simulation and bots.")
+    lines.append(f"Unplayable: {len(found.unplayable):,}")
+    lines += [f"  {video}: {why}" for video, why in list(found.unplayable.items())[: 10 * SHOWN]]
+    if found.unlisted_files:
+        lines.append(f"Files that the table does not list{some(found.unlisted_files)}")
+    lines.append(
+        f"Dead ends, with no related video: {len(found.dead_ends):,}{some(found.dead_ends)}"
+    )
+    lines.append(f"Related lists shorter than a slate: {found.short_lists:,}")
+    if found.edges_outside:
+        lines.append(f"Related entries dropped as outside the catalog: {found.edges_outside:,}")
+    lines += [
+        f"{name.replace('_', ' ').capitalize()}: {n:,}" for name, n in found.fallbacks.items()
+    ]
+    click.echo("\n".join(lines))
+    print_table(
+        ["Regions", "Trending", "Cached share"],
+        [
+            (name, found.trending[name], f"{share:.1%}")
+            for name, share in found.cached_share.items()
+        ],
+    )
+    print_table(
+        ["Arm", "Slates changed", "Slots nudged", "Slots cached", "Slots unrelated"],
+        [
+            (arm, *(f"{s:.0%}" for s in vars(shares).values()))
+            for arm, shares in found.nudging.items()
+        ],
+    )
+
+
+@click.group()
+def youtube() -> None:
+    """Check a YouTube key, or refresh or purge YouTube's data."""
+
+
+@youtube.command("check")
+@options.study
+def check_youtube(study: Path) -> None:
+    """Check the key and each region's chart, for up to 4 units a region."""
+    from testbed.sources.youtube.metadata import request_of
+    from testbed.study.folder import Study
+    from testbed.study.youtube import check_charts
+
+    charts = check_charts(request_of(Study.open(study).settings)["regions"])
+    click.echo("The key works.")
+    print_table(["Region", "Playable videos in its chart"], charts.items())
+
+
+@youtube.command("refresh")
+@options.study
+def refresh_youtube(study: Path) -> None:
+    """Renew titles and counts for 30 more days. The study's version stays."""
+    from testbed.study.folder import Study
+    from testbed.study.youtube import refresh
+
+    gone = refresh(Study.open(study))
+    click.echo("Refreshed. A running server shows the new titles once it is restarted.")
+    if gone:
+        click.echo(
+            f"{len(gone):,} videos no longer play. `catalog build` makes a version without them."
+        )
+
+
+@youtube.command("purge")
+@options.study
+def purge_youtube(study: Path) -> None:
+    """Delete YouTube's titles, tags and counts. Ratings and exports are untouched."""
+    from testbed.study.folder import Study
+    from testbed.study.youtube import purge
+
+    purge(Study.open(study))
+    click.echo("Purged.")
+
+
+COMMANDS: list[click.Command] = [init, catalog, youtube]

@@ -1,0 +1,1 @@
+"""Running a study with people: bots for rehearsal, payments, privacy and backups."""

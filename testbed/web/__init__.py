@@ -1,0 +1,1 @@
+"""The Flask apps: the participants' site and the researcher's dashboard."""

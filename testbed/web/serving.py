@@ -1,0 +1,60 @@
+"""Starts a study's site."""
+
+import os
+from collections.abc import Callable
+
+from flask import Flask
+
+from testbed.errors import StudyError
+from testbed.sessions.keys import derived_key
+from testbed.sessions.live import LiveStudy
+from testbed.store.database import Database, open_database
+from testbed.study.folder import Study
+from testbed.study.version import Version
+from testbed.web.app import create_app
+from testbed.wsgi import run_server
+
+MAX_DEFAULT_WORKERS = 4
+THREADS = 16
+
+
+def refuse_what_only_simulates(study: Study) -> None:
+    settings = study.settings
+    if settings.cache.changes:
+        raise StudyError(f'cache.rule = "{settings.cache.rule}" is for simulation only.')
+    for name, arm in settings.arms.items():
+        if arm.true_qos:
+            raise StudyError(f"arms.{name}.true_qos is for simulation only.")
+
+
+def serve(
+    study: Study, version: Version, host: str, port: int, tell: Callable[[str], None]
+) -> None:
+    with open_database(study):
+        pass
+    _compile_ahead(version)
+    server = study.settings.server
+    local = f"http://{f'[{host}]' if ':' in host else host}:{port}"
+    address = (server.public_url or local).rstrip("/")
+    preview = f"{address}/?preview={derived_key(study.secret(), 'preview')}"
+    lines = [f"Participants  {address}/", f"Preview       {preview}"]
+    lines.append(f"Dashboard     {address}/dashboard/")
+    if not version.source_kinds:
+        lines.append("No video can be played, so only previews and bots may enter.")
+
+    def make_app() -> Flask:
+        return create_app(LiveStudy(study, version, Database.of(study)))
+
+    workers = server.workers or min(os.cpu_count() or 1, MAX_DEFAULT_WORKERS)
+    banner = "\n".join([f"Serving version {version.id}. Stop with Ctrl+C.", *lines])
+    run_server(make_app, host, port, workers=workers, threads=THREADS, ready=lambda: tell(banner))
+
+
+def _compile_ahead(version: Version) -> None:
+    """Compile or load each inner loop now, rather than in the first participant's request."""
+    from recommender.compiled import draw, uniform
+
+    uniform(draw(0, 0))
+    for arm in version.settings.arms:
+        version.recommender(arm, version.regions[0]).slate(0, rated=[(None, 3)])
+        version.stall_plan(arm, 0, 10.0, 0, 0.0)

@@ -1,0 +1,103 @@
+"""Renders participants' pages in their language, with the wording of their version."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from babel import Locale, UnknownLocaleError
+from flask import current_app, g, render_template, request, url_for
+
+from testbed.sessions.live import LiveStudy
+from testbed.study.catalog import Listing, load_listing
+from testbed.study.version import Version
+from testbed.web.base import content_policy
+
+YOUTUBE_SOURCES = {
+    "script-src": {"https://www.youtube.com"},
+    "frame-src": {"https://www.youtube-nocookie.com"},
+    "img-src": {"https://i.ytimg.com"},
+}
+
+
+@dataclass(frozen=True)
+class Card:
+    """A video as a page shows it. Nothing here may tell whether it is cached."""
+
+    video: int
+    title: str
+    byline: str
+    length: str
+    thumbnail: str | None
+
+
+class Pages:
+    def __init__(self, live: LiveStudy) -> None:
+        self._listing = load_listing(live.study)
+        self._words = cache(
+            lambda version, language: live.version(version).settings.words(language)
+        )
+        self._policy = cache(lambda version: _policy_of(live.version(version)))
+
+    def render(self, template: str, version: Version, language: str, **values: Any) -> str:
+        if "visit" in values:
+            g.content_policy = self._policy(version.id)
+        return render_template(
+            f"{template}.html",
+            words=self._words(version.id, language),
+            language=language,
+            direction=locale_of(language).text_direction,
+            **values,
+        )
+
+    def card(self, version: Version, video: int) -> Card:
+        title, byline = self._listing.get(version.ids[video]) or Listing(version.ids[video], "")
+        kind, _, place = version.sources[video].partition(":")
+        thumbnail = None
+        if kind == "file":
+            thumbnail = url_for("media.thumbnail", version_id=version.id, video=video)
+        elif kind == "youtube":
+            thumbnail = f"https://i.ytimg.com/vi/{place}/mqdefault.jpg"
+        return Card(video, title, byline, _clock(float(version.duration_s[video])), thumbnail)
+
+
+def pages() -> Pages:
+    return current_app.extensions["pages"]
+
+
+def requested_language(version: Version) -> str:
+    """The one that the link asks for, or else the browser's favourite among the study's."""
+    languages = version.settings.languages
+    if request.args.get("lang") in languages:
+        return request.args["lang"]
+    return request.accept_languages.best_match(languages) or languages[0]
+
+
+@cache
+def locale_of(language: str) -> Locale:
+    with suppress(UnknownLocaleError, ValueError):
+        return Locale.parse(language, sep="-")
+    return Locale("en")
+
+
+def language_name(language: str) -> str:
+    locale = locale_of(language)
+    known = language.startswith(locale.language)
+    return (locale.display_name or language).capitalize() if known else language
+
+
+def _clock(duration_s: float) -> str:
+    if not duration_s > 0:
+        return ""
+    minutes, seconds = divmod(int(duration_s), 60)
+    hours, minutes = divmod(minutes, 60)
+    return f"{hours}:{minutes:02}:{seconds:02}" if hours else f"{minutes}:{seconds:02}"
+
+
+def _policy_of(version: Version) -> str:
+    more = dict(YOUTUBE_SOURCES) if "youtube" in version.source_kinds else {}
+    if "url" in version.source_kinds:
+        # Hosts of video files often redirect to others, which cannot be known beforehand.
+        schemes = {source.split(":")[1] for source in version.sources if source.startswith("url:")}
+        more["media-src"] = {"https:", *(f"{scheme}:" for scheme in schemes)}
+    return content_policy(more)
