@@ -58,3 +58,39 @@ def dask_scheduler(tmp_path_factory):
 
     with dask_cluster(tmp_path_factory.mktemp("dask")) as address:
         yield address
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    from tests.postgres import find_pg_ctl, postgres_server
+
+    pytest.importorskip("psycopg", reason="needs the postgres extra")
+    if not find_pg_ctl():
+        pytest.skip("needs PostgreSQL's pg_ctl")
+    with postgres_server() as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def server_settings(request):
+    """The [server] table for a new, empty database of each kind."""
+    if request.param == "sqlite":
+        return {}
+    return {"database": request.getfixturevalue("postgres").new_database()}
+
+
+@pytest.fixture(scope="session")
+def clip(tmp_path_factory):
+    """A real video of 4 s, with sound."""
+    from testbed.sources.demo.clips import write_clip
+
+    path = tmp_path_factory.mktemp("media") / "clip.mp4"
+    write_clip(path, "Balloons", "at noon", duration_s=4, seed=0)
+    return path
+
+
+@pytest.fixture(scope="session")
+def browser_type_launch_args(browser_type_launch_args):
+    from tests.processes import chromium_options
+
+    return {**browser_type_launch_args, **chromium_options()}

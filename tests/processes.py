@@ -1,6 +1,7 @@
 """Real servers for tests and benchmarks, each on loopback and stopped by its own id."""
 
 import os
+import shutil
 import signal
 import socket
 import subprocess
@@ -64,3 +65,8 @@ def dask_cluster(folder):
         with Client(address, timeout=60, set_as_default=False) as client:
             client.wait_for_workers(2, timeout=60)
         yield address
+
+
+def chromium_options():
+    """Playwright's options for the chromium on PATH, or else for its own."""
+    return {"executable_path": shutil.which("chromium"), "args": ["--disable-quic"]}

@@ -1,0 +1,71 @@
+"""What a participant does in a real browser."""
+
+from playwright.sync_api import expect
+
+from tests.studies import STARS
+
+expect.set_options(timeout=20_000)
+
+
+def consent(page, link):
+    page.goto(link)
+    page.get_by_label("I have read this").check()
+    page.get_by_role("button", name="Start").click()
+
+
+def reach_first_video(page, link, title=None, region=None):
+    consent(page, link)
+    if region:
+        page.get_by_label(region).check()
+        page.get_by_role("button", name="Continue").click()
+    expect(page.get_by_role("heading", name="How it works")).to_be_visible()
+    page.get_by_role("button", name="Continue").click()
+    cards = page.locator("button.card")
+    (cards.filter(has=page.get_by_text(title, exact=True)) if title else cards.first).click()
+    expect_state(page, "paused")
+
+
+def expect_state(page, state):
+    expect(page.locator(".player")).to_have_attribute("data-state", state)
+
+
+def wait_for_stall(page, after_s=0.5):
+    page.wait_for_function(
+        """(after) => document.querySelector(".player").dataset.state === "waiting"
+            && document.querySelector("video").currentTime > after""",
+        arg=after_s,
+    )
+
+
+def play_to_end(page):
+    page.locator("#play").click()
+    expect_state(page, "ended")
+
+
+def give_stars(page, stars=STARS):
+    for name, value in stars.items():
+        page.locator(f"input[name={name}][value='{value}']").check()
+
+
+def go_on(page, step):
+    """Rate the video of this step, and pick the first recommendation or finish."""
+    expect(page.locator("#progress")).to_have_attribute("value", str(step))
+    expect(page.locator(".player")).not_to_have_attribute("data-state", "loading")
+    give_stars(page)
+    with page.expect_navigation():
+        page.locator(".slate button").first.click()
+
+
+def set_hidden(page, hidden):
+    """A headless browser's tabs are always visible, so the change is announced by hand."""
+    page.evaluate(
+        """(hidden) => {
+            Object.defineProperty(document, "hidden", { value: hidden, configurable: true });
+            document.dispatchEvent(new Event("visibilitychange"));
+        }""",
+        hidden,
+    )
+
+
+def position(page):
+    return page.evaluate("document.querySelector('video').currentTime")
