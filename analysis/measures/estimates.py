@@ -24,7 +24,7 @@ class Bin:
 class Accuracy:
     """`bias` is estimate minus rating. A score need not be in stars, so it has no errors.
 
-    `constant_mae` is the error of the best single guess, the median of these very ratings.
+    `constant_mae` is the error of guessing the mean of these very ratings every time.
     """
 
     arm: str
@@ -61,13 +61,13 @@ def _accuracy(pairs: pl.DataFrame, arm: str, estimate: str, rating: str) -> Accu
         return Totals.of(values.to_numpy(), rows["session"].to_numpy()).mean()
 
     rho = pairs.select(pl.corr("estimate", "rating", method="spearman")).item()
-    quantile = (pl.col("estimate").rank("min") - 1) * _BINS // pl.len()
+    quantile = (pl.col("estimate").rank() - 1) * _BINS // pl.len()
     calibration = [
         Bin(rows.select(pl.mean("estimate")).item(), mean(rows, rows["rating"]))
         for rows in pairs.with_columns(bin=quantile).sort("bin").partition_by("bin")
     ]
     errors, in_stars = pairs["estimate"] - pairs["rating"], estimate != "score"
-    guess = (pl.col("rating") - pl.median("rating")).abs().mean()
+    guess = (pl.col("rating") - pl.mean("rating")).abs().mean()
     return Accuracy(
         arm,
         estimate,

@@ -95,11 +95,15 @@ def hit_ratio(sample: Sample, position_bias: PositionBias | None) -> HitRatio:
 
 
 def _hits(clicks: pl.DataFrame, exponent: float | None) -> Hits:
+    ratio = Totals.of(clicks["cached"].to_numpy(), clicks["session"].to_numpy()).share()
+    uniform = clicks.select((pl.col("from_cached") / pl.col("from_size")).mean()).item()
+    if ratio.mean == uniform and uniform in (0, 1):
+        ratio = Mean(ratio.n, ratio.participants, ratio.mean)  # the slates left no choice
     return Hits(
         clicks=clicks.height,
         hits=int(clicks["cached"].sum()),
-        ratio=Totals.of(clicks["cached"].to_numpy(), clicks["session"].to_numpy()).share(),
-        uniform=clicks.select((pl.col("from_cached") / pl.col("from_size")).mean()).item(),
+        ratio=ratio,
+        uniform=uniform,
         zipf=_expected(clicks, ZIPF_EXPONENT),
         fitted=None if exponent is None else _expected(clicks, exponent),
     )

@@ -9,6 +9,7 @@ from analysis.report.wording import counted, listed, name, number, sentence
 from analysis.results import Results
 
 FEW_PARTICIPANTS = 20
+_RESTS_ON_ASSUMPTIONS = ("arms", "leaving")
 _SECTIONS = (
     participants.flow,
     arms.arms,
@@ -54,6 +55,9 @@ class Outline:
 def outline(results: Results) -> Outline:
     sections = [section for build in _SECTIONS if (section := build(results))]
     simulated = results.about.source == "simulated"
+    for section in sections:
+        if simulated and section.key in _RESTS_ON_ASSUMPTIONS:
+            section.findings = [_as_assumed(finding) for finding in section.findings]
     return Outline(
         results.about.title,
         simulated,
@@ -63,6 +67,11 @@ def outline(results: Results) -> Outline:
         sections,
         _left_out(results),
     )
+
+
+def _as_assumed(finding: Finding) -> Finding:
+    headline = finding.headline[0].lower() + finding.headline[1:]
+    return Finding(f"Under the assumptions, {headline}", finding.detail)
 
 
 def _totals(results: Results, simulated: bool) -> dict[str, str]:
@@ -91,7 +100,8 @@ def _cautions(results: Results, simulated: bool) -> list[Finding]:
         add(
             "This is simulated data. No person took part.",
             "Every result follows from the viewer model and its assumptions. Intervals and "
-            "p-values show the noise of the simulation, not how far real viewers may differ.",
+            "p-values show the noise of the simulation, not how far real viewers may differ. "
+            "qosrec simulate shows the arms over a range of what it assumes.",
         )
     if len(versions := flow.traits.get("version", {})) > 1:
         sizes = listed(f"{version} ({counted(n, 'session')})" for version, n in versions.items())

@@ -52,18 +52,19 @@ def as_latex(table: Table, simulated: bool = False) -> str:
     alignment = "".join("l" if kind == "text" else "r" for kind in table.columns.values())
     caption = ("Simulated data. " if simulated else "") + table.caption
     lines = [
-        r"% Needs \usepackage{booktabs}.",
+        r"% Needs \usepackage{booktabs,graphicx}.",
         r"\begin{table}",
         r"  \centering\small",
         rf"  \caption{{{caption.translate(_LATEX)}}}",
         rf"  \label{{tab:{table.name.replace('_', '-')}}}",
+        r"  \resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
         rf"  \begin{{tabular}}{{{alignment}}}",
         r"    \toprule",
         line(list(table.columns)),
         r"    \midrule",
         *(line([text(cell) for cell in row]) for row in table.cells),
         r"    \bottomrule",
-        r"  \end{tabular}",
+        r"  \end{tabular}}",
         r"\end{table}",
     ]
     return "\n".join(lines) + "\n"

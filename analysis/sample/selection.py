@@ -71,7 +71,8 @@ def select_sample(dataset: Dataset, options: Options) -> Sample:
     views = with_slates(dataset, views.drop("arm"))
     views = views.join(sessions.select("session_id", "session"), on="session_id")
     views = views.drop("session_id", "video_id").sort("session", "step")
-    inferred = sessions["status"].has_nulls() and views["outcome"].has_nulls()
+    unexplained = (views["outcome"].is_null() & views["step"].is_not_null()).any()
+    inferred = sessions["status"].has_nulls() and unexplained
     sessions, views = _with_endings(with_flags(sessions, views), views)
     kept, removals = _filter(sessions, options)
     kept = kept.rename({"session": "unfiltered"}).with_row_index("session")

@@ -128,12 +128,26 @@ def _read_delimited(wanted: Wanted) -> SavedTable:
             separator=separator,
             schema=schema,
         ).slice(header.row_index + 2)
-        regular = "\n" in head and not grid[:, -1].is_not_null().any() and ' "' not in head
+        padded_quotes = f'{separator} "' in head
+        regular = "\n" in head and not padded_quotes and not grid[:, -1].is_not_null().any()
     except pl.exceptions.PolarsError:
         regular = False
     if not regular:
         grid = pl.DataFrame(_typed_by_hand(wanted, header, text, separator), schema, orient="row")
-    return _tidy(wanted, header, grid, escaped=True)
+    table = _tidy(wanted, header, grid, escaped=True)
+    if len(table) > 1 and _ends_mid_row(text, separator, header.width):
+        raise DataError(
+            f"{wanted.path}, row {table.row_numbers[-1]} has too few cells, so the file may be cut "
+            "short. If it is whole, end it with a line break."
+        )
+    return table
+
+
+def _ends_mid_row(text: str, separator: str, width: int) -> bool:
+    last = text[max(text.rfind("\n"), text.rfind("\r")) + 1 :]
+    return (
+        bool(last.strip(f"{separator} ")) and '"' not in last and last.count(separator) < width - 1
+    )
 
 
 def _records(text: str, separator: str, *, strict: bool = False) -> Iterator[list[str]]:

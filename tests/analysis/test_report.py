@@ -70,6 +70,7 @@ def test_the_saved_model_is_the_one_reported(simulated):
 def test_simulated_data_is_labelled_throughout(simulated):
     html = (simulated / "report.html").read_text("utf-8")
     assert "No person took part" in html
+    assert "Under the assumptions, compared with plain" in html
     assert "Nudging costs &lt;0.3 stars." in html
     assert html.count("Simulated data. ") == html.count("<img") + html.count("<table")
     assert all("Simulated data." in file.read_text("utf-8") for file in simulated.rglob("*.tex"))

@@ -57,6 +57,7 @@ def test_an_error_names_the_row_that_a_spreadsheet_shows(saved):
         ("id,score,Score\na,1,2\n", "two columns stand for score"),
         ("id,score\na,1\nb,c,2\n", "row 3 has 3 cells"),
         ('id,score\n"a,1\nb,2\n', "row 2 cannot be read"),
+        ("id,score\na,1\nb", "row 3 has too few cells"),
         ("id,score\na,high\n", "'high' is not a number"),
         ("id,score\na,inf\n", "not a finite number"),
         ("id;score\na;1,234\n", "decimal comma or a thousands separator"),

@@ -191,6 +191,9 @@ def _difference_finding(found: Arms, arm: str) -> Finding:
             f" After correcting for multiple tests there is no clear difference in "
             f"{listed(unclear, 'or')}, which does not show that there is none."
         )
+    untested = (c for c in found.comparisons if c.arm == arm and c.adjusted_p is None)
+    if names := [name(c.outcome) for c in untested]:
+        detail += f" There is too little data or variation to test {listed(names, 'or')}."
     if not clear:
         return Finding(f"Arm {arm} did not clearly differ from {found.reference}.", detail.strip())
     sides = {

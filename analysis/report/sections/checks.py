@@ -92,7 +92,7 @@ def estimates(results: Results) -> Section | None:
         "Each video chosen from a slate is paired with what the policy expected of it (up to "
         f"{max(item.n for item in found):,} views in an arm). Only chosen videos are rated, and "
         "the policy offers those that it expects most of, so this says little about those that it "
-        "passed over. Bias is estimate minus rating. The constant guess is the median rating. "
+        "passed over. Bias is estimate minus rating. The constant guess is the mean rating. "
         "A score need not be in stars, so only its rank correlation with QoE is given.",
     )
     for estimate in _ESTIMATE_NAMES:

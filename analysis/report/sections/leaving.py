@@ -160,9 +160,9 @@ def _findings(found: Abandonment) -> list[Finding]:
     clear = {rating: row for rating, row in tested.items() if is_clear(row.adjusted_p)}
     if clear:
         sides = (f"{higher_or_lower(row.difference)} on {name(r)}" for r, row in clear.items())
-        headline = f"After the first video, those who left rated their last one {listed(sides)}."
+        headline = f"Those who left at step 2 or later rated their last video {listed(sides)}."
     else:
-        headline = "After the first video, those who left did not clearly rate differently."
+        headline = "Those who left at step 2 or later gave no clearly different ratings."
     detail = "Against views after which viewers went on: " + "; ".join(
         f"{name(rating)} {with_interval(row.difference, 'signed', 'stars')}"
         for rating, row in tested.items()
