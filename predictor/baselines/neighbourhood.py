@@ -158,7 +158,7 @@ def _neighbours_offsets(
                     continue
                 if weight > weights[weakest]:
                     weights[weakest], picked[weakest] = weight, deviations[cell]
-                    weakest = weights.argmin()
+                    weakest = int(weights.argmin())
             if weights.any():
                 result[pair] = (weights * picked).sum() / weights.sum()
                 break

@@ -9,6 +9,7 @@ import polars as pl
 _ip = pl.col("ip")
 _url = pl.col("url").str.to_lowercase()
 _host = pl.coalesce(_url.str.extract(r"^(?:\w+://)?([^/?]+)"), _ip)
+_since_host = pl.when(_host.is_not_null()).then(pl.col("row").diff().over(_host))
 _octet = _ip.str.extract(r"^(\d{1,3})\.").cast(pl.Int32)
 
 FIELDS = {
@@ -17,11 +18,17 @@ FIELDS = {
     "autonomous_system": pl.col("autonomous_system").str.to_lowercase(),
     "provider": pl.col("provider").str.to_lowercase(),
     "host": _host,
-    # A client that calls services in the listed order pays for DNS on each host's first one.
+    # A client that calls services in the listed order pays for DNS when it comes to a new host.
     "turn": pl.when(_host.str.contains(r"^[\d.:]+$"))
-    .then(0)
+    .then(pl.lit("no name"))
+    .when(_since_host == 1)
+    .then(pl.lit("next"))
+    .when(_since_host < 20)
+    .then(pl.lit("soon"))
+    .when(_since_host.is_not_null())
+    .then(pl.lit("later"))
     .when(_host.is_not_null())
-    .then(_host.cum_count().over(_host).clip(1, 3)),
+    .then(pl.lit("first")),
     "file": _url.str.extract(r"[^/]/([^/?]+)/?(?:\?.*)?$"),
     "subnet": _ip.str.extract(r"^(\d+\.\d+\.\d+|\w+:\w*:\w*)"),
     "network": _ip.str.extract(r"^(\d+\.\d+|\w+:\w*)"),
@@ -30,6 +37,10 @@ FIELDS = {
     "place": pl.format("{} {}", pl.col("latitude").round(), pl.col("longitude").round()),
 }
 _COLUMN = {name: column for column, name in enumerate(FIELDS)}
+
+
+def _fields(table: pl.DataFrame) -> pl.DataFrame:
+    return table.with_row_index("row").select(**FIELDS)
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +98,7 @@ class Vocabulary:
     """Numbers the attribute values of those rows of a table that have a training cell."""
 
     def __init__(self, table: pl.DataFrame, measured_rows: np.ndarray) -> None:
-        fields = table.select(**FIELDS)
+        fields = _fields(table)
         self._codes: dict[str, dict[object, int]] = {}
         for column in fields[np.unique(measured_rows)]:
             values = column.drop_nulls().unique(maintain_order=True)
@@ -104,7 +115,7 @@ class Vocabulary:
         if described is not None:
             table = pl.concat([table, described]).unique("id", keep="first")
         table = ids.to_frame("id").join(table, "id", "left", maintain_order="left")
-        context = self._encode(table, table.select(**FIELDS), row)
+        context = self._encode(table, _fields(table), row)
         context.codes[row >= 0] = self.known.codes[row[row >= 0]]
         return context
 

@@ -18,7 +18,7 @@ def listed_features(task: Task, settings: Neural, source: str, random_width: int
     count = sum(map(len, contexts.values()))
     if source == "text":
         texts = [text for kind, own in contexts.items() for text in sentences(own.table, kind)]
-        features = text_features(texts, settings.text_model, settings.pooling, task.progress)
+        features = text_features(texts, settings, task.progress)
     else:
         width = random_width if source == "random" else 0
         features = np.random.default_rng([task.seed, 4]).standard_normal((count, width), np.float32)
@@ -52,9 +52,7 @@ def inputs_of(
         texts = np.array(sentences(context.table[new], kind))
         if settings and (described := texts != f"web {kind}.").any():
             centre, spread = features[f"{kind}_standard"]
-            encoded = text_features(
-                texts[described].tolist(), settings.text_model, settings.pooling
-            )
+            encoded = text_features(texts[described].tolist(), settings)
             text[new[described]] = (encoded - centre) / spread
     coordinates = np.nan_to_num(context.degrees / (90, 180)).astype(np.float32)
     arrays = context.slots(fields).astype(np.int64), coordinates, text

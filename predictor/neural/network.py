@@ -6,6 +6,8 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
+from predictor.neural.settings import Neural
+
 
 @dataclass(frozen=True)
 class Inputs:
@@ -36,6 +38,12 @@ class PairNetwork(nn.Module):
 
     def forward(self, user: Tensor, service: Tensor) -> Tensor:
         raise NotImplementedError
+
+
+def device_for(settings: Neural) -> torch.device:
+    return torch.device(
+        "cuda" if settings.device == "auto" and torch.cuda.is_available() else "cpu"
+    )
 
 
 def embedding_tables(shape: Shape, dimension: int, scale: float) -> nn.ModuleList:

@@ -14,16 +14,17 @@ class Neural(Settings, frozen=True):
     dimension: int = Field(32, ge=1, le=1024)
     loss: Literal["l1", "l2", "huber"] = "l1"
     target: Literal["log", "raw"] = "log"
-    learning_rate: float = Field(0.01, gt=0, le=1)
+    learning_rate: float = Field(0.007, gt=0, le=1)
     schedule: Literal["cosine", "constant"] = "cosine"
     weight_decay: float = Field(1e-5, ge=0, le=1)
     batch_size: int = Field(1024, ge=1)
-    epochs: int = Field(20, ge=1)
+    epochs: int = Field(12, ge=1)
     patience: int = Field(30, ge=1)
-    id_dropout: float = Field(0.1, ge=0, lt=1)
+    id_dropout: float = Field(0.05, ge=0, lt=1)
     embedding_scale: float = Field(0.03, ge=0, le=10)
     text_model: str = ""
-    pooling: Literal["auto", "first", "last", "mean"] = "auto"
+    pooling: Literal["auto", "first", "last", "mean"] = "mean"
+    precision: Literal["float32", "bfloat16"] = "float32"
     standardise: bool = True
     device: Literal["auto", "cpu"] = "auto"
 
@@ -48,7 +49,8 @@ class Nfmf(Neural, frozen=True):
 
 class LlmQos(Neural, frozen=True):
     dimension: int = Field(16, ge=1, le=1024)
-    loss: Literal["l1", "l2", "huber"] = "l1"
+    epochs: int = Field(20, ge=1)
+    id_dropout: float = Field(0.02, ge=0, lt=1)
     text_model: str = Field(DEFAULT_TEXT_MODEL, min_length=1)
     features: Literal["text", "random", "none"] = "text"
     random_width: int = Field(384, ge=1, le=16384)

@@ -15,6 +15,8 @@ from filelock import FileLock
 
 from predictor.errors import PredictorError
 from predictor.method import Progress
+from predictor.neural.network import device_for
+from predictor.neural.settings import Neural
 
 BATCH_SIZE = 32
 LONGEST_SENTENCE_TOKENS = 256
@@ -40,23 +42,24 @@ def cache_folder() -> Path:
 
 
 def text_features(
-    texts: list[str], model: str, pooling: str, progress: Progress = lambda done, total: None
+    texts: list[str], settings: Neural, progress: Progress = lambda done, total: None
 ) -> np.ndarray:
     """One vector for each text, from a hub model or a model folder, cached on disk.
 
-    `pooling` is 'first', 'last', 'mean', or 'auto': the paper's rule, which takes the last real
-    token of a causal model and the first token of any other.
+    The pooling 'auto' is the paper's rule, which takes the last real token
+    of a causal model and the first token of any other.
     """
     distinct, place = np.unique(np.array(texts, object), return_inverse=True)
-    key = json.dumps([_identity(model), distinct.tolist()])
+    key = json.dumps([_identity(settings.text_model), settings.precision, distinct.tolist()])
     path = cache_folder() / "text" / f"{hashlib.sha256(key.encode()).hexdigest()}.safetensors"
     path.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(path.with_suffix(".lock")):
         try:
             pooled = safetensors.numpy.load_file(path)
         except (FileNotFoundError, safetensors.SafetensorError):
-            pooled = _encode(distinct.tolist(), model, progress)
+            pooled = _encode(distinct.tolist(), settings, progress)
             safetensors.numpy.save_file(pooled, path)
+    pooling = settings.pooling
     if pooling == "auto":
         pooling = "last" if pooled["causal"] else "first"
     return pooled[pooling][place]
@@ -71,7 +74,7 @@ def _identity(model: str) -> object:
     return [(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files]
 
 
-def _load(name: str) -> tuple[Any, Any, bool]:
+def _load(name: str, precision: str) -> tuple[Any, Any, bool]:
     import transformers
 
     transformers.logging.set_verbosity_error()
@@ -80,7 +83,7 @@ def _load(name: str) -> tuple[Any, Any, bool]:
         tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
         model = transformers.AutoModel.from_pretrained(
             name,
-            dtype="auto" if torch.cuda.is_available() else torch.float32,
+            dtype=torch.float32 if precision == "float32" else "auto",
             trust_remote_code=False,
         )
     except (OSError, ValueError) as error:
@@ -95,10 +98,10 @@ def _load(name: str) -> tuple[Any, Any, bool]:
 
 
 @torch.inference_mode()
-def _encode(texts: list[str], name: str, progress: Progress) -> dict[str, np.ndarray]:
+def _encode(texts: list[str], settings: Neural, progress: Progress) -> dict[str, np.ndarray]:
     """Every pooling at once, since the pass through the model is the whole cost."""
-    tokenizer, model, causal = _load(name)
-    model = model.to("cuda" if torch.cuda.is_available() else "cpu").eval()
+    tokenizer, model, causal = _load(settings.text_model, settings.precision)
+    model = model.to(device_for(settings)).eval()
     limit = {"truncation": True, "max_length": LONGEST_SENTENCE_TOKENS}
     by_length = np.argsort([len(ids) for ids in tokenizer(texts, **limit)["input_ids"]])
     parts: dict[str, list[torch.Tensor]] = {"first": [], "last": [], "mean": []}
@@ -106,7 +109,8 @@ def _encode(texts: list[str], name: str, progress: Progress) -> dict[str, np.nda
         batch = [texts[index] for index in by_length[start : start + BATCH_SIZE]]
         tokens = tokenizer(batch, padding=True, return_tensors="pt", **limit).to(model.device)
         mask = tokens["attention_mask"]
-        output = model(input_ids=tokens["input_ids"], attention_mask=mask)
+        with torch.autocast(model.device.type, torch.bfloat16, settings.precision == "bfloat16"):
+            output = model(input_ids=tokens["input_ids"], attention_mask=mask)
         states, mask = output.last_hidden_state.float().cpu(), mask.cpu()
         lengths = mask.sum(1)
         parts["first"].append(states[:, 0].clone())

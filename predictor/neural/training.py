@@ -18,7 +18,7 @@ from predictor.data.measurements import METRICS
 from predictor.errors import PredictorError
 from predictor.method import Estimates, Estimator, Fitted, Task, Weights, prefixed, under
 from predictor.neural.inputs import inputs_of, listed_features
-from predictor.neural.network import Inputs, PairNetwork, Shape
+from predictor.neural.network import Inputs, PairNetwork, Shape, device_for
 from predictor.neural.settings import Neural
 
 SCORING_BATCH = 4096
@@ -93,8 +93,7 @@ class _Scorer:
     ) -> None:
         self.metrics = metrics
         self._features, self._design, self._settings = features, design, settings
-        use_gpu = settings.device == "auto" and torch.cuda.is_available()
-        self.device = torch.device("cuda" if use_gpu else "cpu")
+        self.device = device_for(settings)
         slots = (
             cells.users.slot_count(design.fields[0]),
             cells.services.slot_count(design.fields[1]),

@@ -1,1 +1,1 @@
-"""The default model: evidence about a cell, turned into a distribution by small networks."""
+"""The default model: evidence about a cell, weighed by small networks and by boosted trees."""

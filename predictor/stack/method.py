@@ -10,8 +10,9 @@ import numpy as np
 
 from predictor.data.context import Cells, Pairs
 from predictor.method import Estimates, Estimator, Fitted, Task, Weights, prefixed, under
-from predictor.stack.channel import Channel, fit_channel
-from predictor.stack.mixture import Mixture
+from predictor.stack.channel import Channel, Features
+from predictor.stack.fitting import fit_channel
+from predictor.stack.learners.mixture import Mixture
 from predictor.stack.settings import Stack
 from predictor.stack.sizes import Sizes, fit_sizes, sizes_are_steady
 from predictor.stack.threads import in_threads
@@ -36,7 +37,7 @@ def fit(task: Task, settings: Stack) -> Fitted:
         ):
             weights |= prefixed(str(metric), own)
             if linked:
-                evidence = Channel(cells, metric, own, settings).features.evidence
+                evidence = Features(cells, metric, under("evidence", own)).evidence
                 rng = np.random.default_rng([task.seed, 3])
                 weights |= prefixed("sizes", fit_sizes(cells, evidence.service_vectors(cells), rng))
     return Fitted(final, load(task.fitting, unvalidated, settings)(task.validating).values)
@@ -48,7 +49,9 @@ def load(cells: Cells, weights: Weights, settings: Stack) -> Estimator:
         for metric in (RT, TP)
         if (own := under(str(metric), weights))
     }
-    sizes = Sizes(cells, own) if (own := under("sizes", weights)) else None
+    sizes = None
+    if own := under("sizes", weights):
+        sizes = Sizes(cells, own, channels[RT].features.evidence.service_vectors(cells))
     fastest = np.log(np.fmax.reduce(cells.values[:, TP]))
 
     def estimate(pairs: Pairs) -> Estimates:
@@ -60,8 +63,7 @@ def load(cells: Cells, weights: Weights, settings: Stack) -> Estimator:
         def fill(rows: np.ndarray) -> None:
             chunk = pairs.select(rows).compact()
             for metric, channel in channels.items():
-                mixture = channel.distribution(chunk)
-                logs[rows, metric] = mixture.quantiles(channel.levels)
+                mixture, logs[rows, metric] = channel.estimate(chunk)
                 if sizes:
                     service = pairs.service[rows]
                     times = _at_least(
@@ -72,7 +74,7 @@ def load(cells: Cells, weights: Weights, settings: Stack) -> Estimator:
         # Chunks of few services keep the work that is done once for each service small.
         order = np.argsort(pairs.service, kind="stable")
         chunks = [order[start : start + CHUNK] for start in range(0, len(order), CHUNK)]
-        list((in_threads if len(chunks) > 1 else map)(fill, chunks))
+        list(in_threads([partial(fill, rows) for rows in chunks]))
         low, median, high = np.exp(logs, out=logs).transpose(2, 0, 1)
         return Estimates(median, low, high)
 

@@ -3,15 +3,14 @@
 All sizes here are logarithms. The relation is that of Figure 6 in the NFMF paper.
 """
 
-from functools import cached_property
-from typing import Any
-
+import lightgbm
 import numpy as np
 import polars as pl
 
 from predictor.data.context import Cells, Context, Pairs
 from predictor.method import Weights
-from predictor.stack.groups import GroupQuantiles
+from predictor.stack.evidence.groups import GroupQuantiles
+from predictor.stack.learners.trees import Trees, as_bytes
 
 LARGEST_DRIFT = 0.05
 FEWEST_REPEATS = 20
@@ -24,6 +23,7 @@ _TREES = {
     "feature_fraction": 0.5,
     "max_bin": 63,
     "num_threads": 1,
+    "force_col_wise": True,
     "verbose": -1,
 }
 
@@ -31,8 +31,7 @@ _TREES = {
 def sizes_are_steady(cells: Cells) -> bool:
     """Whether rt x tp stays within 5% for a service in nine cells of ten, and tp comes with rt."""
     both = _with_size(cells)
-    gaps = both.select((pl.col("size") - pl.col("size").shift().over("service")).abs()).to_series()
-    gaps = gaps.drop_nulls().to_numpy()
+    gaps = both.select(pl.col("size").diff().over("service").abs()).drop_nulls().to_numpy()
     return bool(
         len(gaps) >= FEWEST_REPEATS
         and np.quantile(gaps, 0.9) < LARGEST_DRIFT
@@ -59,16 +58,15 @@ def fit_sizes(cells: Cells, vectors: np.ndarray, rng: np.random.Generator) -> We
     They learn from the sizes of related services, and from `vectors`, the services' low-rank
     profiles of response time: a large response takes more round trips.
     """
-    import lightgbm
-
     measured = measured_sizes(cells)
     known = _one_cell_each(cells.services, measured)
     fold = rng.permutation(len(known)) % FOLDS
     parts = [
-        _features(known.select(fold != k), known.select(fold == k), vectors) for k in range(FOLDS)
+        _features(_related(known.select(fold != k)), known.select(fold == k), vectors)
+        for k in range(FOLDS)
     ]
     features, sizes = np.vstack(parts), known.values[np.argsort(fold, kind="stable")]
-    trees, error = "", float(np.ptp(sizes)) / 2 + 0.5
+    trees, error = np.zeros(0, np.uint8), float(np.ptp(sizes)) / 2 + 0.5
     if len(known) >= 10 * FOLDS:
         held = len(parts[0])
         booster = lightgbm.train(
@@ -78,39 +76,34 @@ def fit_sizes(cells: Cells, vectors: np.ndarray, rng: np.random.Generator) -> We
             valid_sets=[lightgbm.Dataset(features[:held], sizes[:held])],
             callbacks=[lightgbm.early_stopping(30, verbose=False)],
         )
-        trees = booster.model_to_string()
+        trees = as_bytes(booster)
         error = np.quantile(np.abs(booster.predict(features[:held]) - sizes[:held]), 0.8)
-    weights = {"trees": np.frombuffer(trees.encode(), np.uint8), "error": np.array(error)}
-    return {**weights, "listed": Sizes(cells, weights).guess(cells.services, vectors)}
+    return {"trees": trees, "error": np.array(error)}
 
 
 class Sizes:
-    def __init__(self, cells: Cells, weights: Weights) -> None:
-        self._weights = weights
-        self.measured = measured_sizes(cells)
-        self._known = _one_cell_each(cells.services, self.measured)
+    def __init__(self, cells: Cells, weights: Weights, vectors: np.ndarray) -> None:
+        self._error = weights["error"]
+        self._trees = Trees(weights["trees"]) if weights["trees"].size else None
+        self._measured = measured_sizes(cells)
+        known = _one_cell_each(cells.services, self._measured)
+        self._related, self._typical = _related(known), np.median(known.values)
+        self._listed = self._guess(cells.services, vectors)
 
     def of(self, services: Context, vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each service's size, and the half-width of its 80% interval."""
-        sizes = self.measured[services.row]
+        sizes = self._measured[services.row]
         guessed = np.isnan(sizes)
-        sizes[guessed] = self._weights["listed"][services.row[guessed]]
+        sizes[guessed] = self._listed[services.row[guessed]]
         if (new := np.flatnonzero(services.row < 0)).size:
-            sizes[new] = self.guess(services.take(new), vectors[new])
-        return sizes, guessed * self._weights["error"]
+            sizes[new] = self._guess(services.take(new), vectors[new])
+        return sizes, guessed * self._error
 
-    def guess(self, services: Context, vectors: np.ndarray) -> np.ndarray:
-        if not self._weights["trees"].size:
-            return np.full(len(services), np.median(self._known.values))
-        everyone = np.arange(len(services))
-        features = _features(self._known, Pairs(services, services, everyone, everyone), vectors)
-        return self._booster.predict(features, num_threads=1)
-
-    @cached_property
-    def _booster(self) -> Any:
-        import lightgbm
-
-        return lightgbm.Booster(model_str=self._weights["trees"].tobytes().decode())
+    def _guess(self, services: Context, vectors: np.ndarray) -> np.ndarray:
+        if self._trees is None:
+            return np.full(len(services), self._typical)
+        each = np.arange(len(services))
+        return self._trees(_features(self._related, Pairs(services, services, each, each), vectors))
 
 
 def _one_cell_each(services: Context, sizes: np.ndarray) -> Cells:
@@ -118,7 +111,9 @@ def _one_cell_each(services: Context, sizes: np.ndarray) -> Cells:
     return Cells(services, services, rows, rows, sizes[rows])
 
 
-def _features(known: Cells, wanted: Pairs, vectors: np.ndarray) -> np.ndarray:
-    columns = [(known.values, (0, 0.5, 1))]
-    related = [GroupQuantiles(known, None, field, columns).of(wanted) for field in _FIELDS]
-    return np.hstack([*related, vectors[wanted.service]])
+def _related(known: Cells) -> list[GroupQuantiles]:
+    return [GroupQuantiles(known, None, field, [(known.values, (0, 0.5, 1))]) for field in _FIELDS]
+
+
+def _features(related: list[GroupQuantiles], wanted: Pairs, vectors: np.ndarray) -> np.ndarray:
+    return np.hstack([*(groups.of(wanted) for groups in related), vectors[wanted.service]])

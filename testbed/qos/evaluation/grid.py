@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 import pydantic
 
@@ -43,7 +44,7 @@ def plan_runs(
     runs: list[Run] = []
     for model in dict.fromkeys(models):
         own = [name for name in settings if name in registry.setting_names(model)]
-        axes = [densities, seeds, *(settings[name] for name in own)]
+        axes: list[Sequence[Any]] = [densities, seeds, *(settings[name] for name in own)]
         for density, seed, *values in itertools.product(*map(dict.fromkeys, axes)):
             runs.append(Run(model, density, seed, dict(zip(own, values, strict=True))))
             registry.settings_for(model, runs[-1].settings)
@@ -77,7 +78,7 @@ def run_grid(
     for done, (run, result) in enumerate(finished, len(runs) - len(missing) + 1):
         path_of(run).write_text(json.dumps(_RESULT.dump_python(result)))
         progress(done, len(runs))
-    return [result for run in runs if (result := _saved(path_of(run)))]
+    return [saved for run in runs if (saved := _saved(path_of(run)))]
 
 
 def _saved(path: Path) -> Result | None:

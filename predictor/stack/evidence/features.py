@@ -6,9 +6,9 @@ import numpy as np
 
 from predictor.data.context import Cells, Pairs
 from predictor.method import Weights, prefixed, under
-from predictor.stack.groups import GroupQuantiles
-from predictor.stack.latent import Latent, fit_latent
-from predictor.stack.neighbours import Rows
+from predictor.stack.evidence.groups import GroupQuantiles
+from predictor.stack.evidence.latent import Latent, fit_latent
+from predictor.stack.evidence.neighbours import Rows
 
 RANK, SWEEPS = 10, 50
 SLOW_RANK, SLOW_SWEEPS = 6, 30
@@ -33,15 +33,17 @@ _GROUPS = (
 )
 
 
-def fit_evidence(cells: Cells, rng: np.random.Generator) -> Weights:
+def fit_evidence(cells: Cells, rng: np.random.Generator, effort: int = 1) -> Weights:
     """Fit the two low-rank models to `cells.values`, which are logarithms.
 
     The second sees log(value + 3 x median), in which only slow cells differ from each other.
     """
     slow = np.logaddexp(cells.values, np.median(cells.values) + np.log(3))
     return {
-        **prefixed("all", fit_latent(cells, RANK, SWEEPS, rng)),
-        **prefixed("slow", fit_latent(replace(cells, values=slow), SLOW_RANK, SLOW_SWEEPS, rng)),
+        **prefixed("all", fit_latent(cells, RANK, effort * SWEEPS, rng)),
+        **prefixed(
+            "slow", fit_latent(replace(cells, values=slow), SLOW_RANK, effort * SLOW_SWEEPS, rng)
+        ),
     }
 
 
@@ -114,5 +116,5 @@ def _root_moment(vectors: np.ndarray) -> np.ndarray:
 def _context_features(pairs: Pairs) -> list[np.ndarray]:
     user, service = pairs.users.on_sphere()[pairs.user], pairs.services.on_sphere()[pairs.service]
     distance = np.linalg.norm(user - service, axis=1)
-    turn = pairs.service_code("turn")[:, None] == np.arange(1, 5)
+    turn = pairs.service_code("turn")[:, None] == np.arange(1, 6)
     return [user, service, np.log(distance + 0.01), turn]

@@ -57,15 +57,15 @@ def _nearest(
 ) -> np.ndarray:
     result = np.full((len(owner), 10), np.nan, np.float32)
     squares = np.empty(BLOCK, np.float32)
-    best, weights = np.empty(NEAREST + 1, np.float32), np.empty(NEAREST, np.float32)
-    cells, picked = np.zeros(NEAREST + 1, np.int64), np.empty(NEAREST, np.float32)
+    best, cells = np.empty(NEAREST, np.float32), np.zeros(NEAREST, np.int64)
+    weights, picked = np.zeros(NEAREST, np.float32), np.zeros(NEAREST, np.float32)
     for pair in range(len(owner)):
-        start, length = starts[owner[pair]], starts[owner[pair] + 1] - starts[owner[pair]]
-        if length == 0:
+        start, end = starts[owner[pair]], starts[owner[pair] + 1]
+        if start == end:
             continue
         best[:] = np.inf
-        for block in range(start, start + length, BLOCK):
-            size = min(BLOCK, start + length - block)
+        for block in range(start, end, BLOCK):
+            size = min(BLOCK, end - block)
             squares[:size] = 0
             for k in range(len(placed)):
                 row, here = placed[k, block : block + size], positions[pair, k]
@@ -80,7 +80,8 @@ def _nearest(
                         slot -= 1
                     best[slot], cells[slot] = squares[i], block + i
                     worst = best[NEAREST - 1]
-        count = min(length, NEAREST)
+        count = min(end - start, NEAREST)
+        weights[count:] = 0
         total = spread = np.float32(0)
         for i in range(count):
             weights[i] = 1 / (best[i] + np.float32(0.003))
@@ -90,14 +91,17 @@ def _nearest(
             for i in range(count):
                 picked[i] = source[cells[i]]
             result[pair, column] = picked[0]
+            # Each quantile is the largest value with at most that share of the weight below it.
+            low = middle = high = np.float32(-np.inf)
             for i in range(count):
                 below = np.float32(0)
-                for j in range(count):
-                    below += weights[j] * (picked[j] < picked[i])
-                for level in range(3):
-                    held = result[pair, column + 1 + level]
-                    if below <= (0.2 + 0.3 * level) * total and not held >= picked[i]:
-                        result[pair, column + 1 + level] = picked[i]
+                for j in range(NEAREST):
+                    below += weights[j] if picked[j] < picked[i] else np.float32(0)
+                low = max(low, picked[i] if below <= np.float32(0.2) * total else low)
+                middle = max(middle, picked[i] if below <= np.float32(0.5) * total else middle)
+                high = max(high, picked[i] if below <= np.float32(0.8) * total else high)
+            result[pair, column + 1], result[pair, column + 2] = low, middle
+            result[pair, column + 3] = high
         result[pair, 8], result[pair, 9] = np.sqrt(np.sqrt(best[0])), np.sqrt(spread / total)
     return result
 

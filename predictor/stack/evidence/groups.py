@@ -1,5 +1,7 @@
 """Quantiles of the measured cells that share a user attribute, a service attribute, or both."""
 
+from collections.abc import Sequence
+
 import numba
 import numpy as np
 
@@ -17,7 +19,7 @@ class GroupQuantiles:
         cells: Cells,
         user_field: str | None,
         service_field: str | None,
-        columns: list[tuple[np.ndarray, tuple[float, ...]]],
+        columns: Sequence[tuple[np.ndarray, tuple[float, ...]]],
     ) -> None:
         self._fields = user_field, service_field
         keys = self._keys(cells)

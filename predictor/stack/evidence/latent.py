@@ -90,9 +90,9 @@ class _Side:
         self.bounds = np.cumsum([0, *(context.sizes[field] for field in fields)])
         self.used = np.zeros(self.bounds[-1], bool)
         self.used[self.slots[np.unique(owner)]] = True
-        self.embeddings = np.zeros((self.bounds[-1], rank), np.float32)
+        self.embeddings: np.ndarray = np.zeros((self.bounds[-1], rank), np.float32)
         self.kept = np.zeros_like(self.embeddings)
-        self.prior = np.full((len(fields), rank), 30, np.float32)
+        self.prior: np.ndarray = np.full((len(fields), rank), 30, np.float32)
         self.vectors = np.zeros((len(context), rank), np.float32)
         self.vectors[:, constant] = 1
         self.precision = np.ones(len(context), np.float32)
@@ -113,7 +113,7 @@ class _Side:
         curvature, gradient = _normal_equations(
             self.owner, other.owner, values, weight, self.vectors, other.vectors
         )
-        noise = rng.standard_normal(self.embeddings.shape, np.float32)
+        noise: np.ndarray = rng.standard_normal(self.embeddings.shape, np.float32)
         for field, (start, end) in enumerate(pairwise(self.bounds)):
             embeddings, used = self.embeddings[start:end], self.used[start:end]
             _resample_field(

@@ -7,7 +7,7 @@ from itertools import pairwise
 import numba
 import numpy as np
 
-from predictor.stack.mixture import log_loss
+from predictor.stack.learners.mixture import log_loss
 from predictor.stack.settings import Stack
 
 COMPONENTS = 4
@@ -37,7 +37,7 @@ class Network:
         gradient, mean, square = np.zeros((3, len(self.parameters)), np.float32)
         gradient_layers = self._as_layers(gradient)
         # A small table gets smaller batches, or it would see too few steps to learn anything.
-        batches = max(len(inputs) // BATCH_SIZE, min(len(inputs) // 16, 32), 1)
+        batches = max(len(inputs) // BATCH_SIZE, min(len(inputs) // 16, 100), 1)
         step, steps = 0, batches * settings.epochs
         for _ in range(settings.epochs):
             total = 0.0

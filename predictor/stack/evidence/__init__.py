@@ -1,0 +1,1 @@
+"""What measured cells say about another cell: low-rank models, groups and neighbours."""

@@ -1,0 +1,1 @@
+"""What weighs the evidence: mixture density networks and boosted trees."""
