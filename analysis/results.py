@@ -7,6 +7,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, TypeVar
 
+from threadpoolctl import threadpool_limits
+
 from analysis.dataset.loading import load_data
 from analysis.dataset.manifest import About
 from analysis.dataset.reader import Dataset
@@ -37,7 +39,7 @@ from analysis.models.comparison import Models, compare_models
 from analysis.models.ordinal import OrdinalFit, fit_ordinal
 from analysis.models.rated import ROW_SETS
 from analysis.sample.options import Options
-from analysis.sample.selection import select_sample
+from analysis.sample.selection import Sample, select_sample
 
 RESULTS_VERSION = 1
 Result = TypeVar("Result")
@@ -78,6 +80,12 @@ def analyze(data: Dataset | str | Path, options: Options | None = None) -> Resul
     """Analyse a dataset, or whatever `load_data` reads from a path."""
     options = options or Options()
     sample = select_sample(data if isinstance(data, Dataset) else load_data(data), options)
+    # The fits are many and tiny, and BLAS threads that wait for each other double their cost.
+    with threadpool_limits(1, user_api="blas"):
+        return _measure(sample, options)
+
+
+def _measure(sample: Sample, options: Options) -> Results:
     left_out: dict[str, str] = {}
 
     def attempt(name: str, measure: Callable[..., Result], *arguments: Any) -> Result | None:
