@@ -3,7 +3,7 @@
     estimate(u, s) = mean(u) + sum sim(u, v) (value(v, s) - mean(v)) / sum sim(u, v)
 
 The sums run over the k most similar users v who measured s and correlate positively with u; IPCC
-swaps users and services. Similarity is Pearson's correlation over shared cells, times
+swaps users and services. Similarity is Pearson's correlation over two or more shared cells, times
 2 |shared| / (|cells of u| + |cells of v|), which discounts a chance agreement on a few cells.
 
 With `location`, neighbours are sought in the same autonomous system, failing that in the same

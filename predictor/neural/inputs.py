@@ -7,7 +7,7 @@ from predictor.data.context import Context
 from predictor.method import Task, Weights
 from predictor.neural.network import Inputs
 from predictor.neural.settings import Neural
-from predictor.neural.text import sentences, text_features
+from predictor.neural.text import newcomer_features, sentences, text_features
 
 KINDS = ("user", "service")
 
@@ -52,7 +52,7 @@ def inputs_of(
         texts = np.array(sentences(context.table[new], kind))
         if settings and (described := texts != f"web {kind}.").any():
             centre, spread = features[f"{kind}_standard"]
-            encoded = text_features(texts[described].tolist(), settings)
+            encoded = newcomer_features(texts[described].tolist(), settings)
             text[new[described]] = (encoded - centre) / spread
     coordinates = np.nan_to_num(context.degrees / (90, 180)).astype(np.float32)
     arrays = context.slots(fields).astype(np.int64), coordinates, text

@@ -3,6 +3,8 @@
 import hashlib
 import json
 import os
+import threading
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +22,8 @@ from predictor.neural.settings import Neural
 
 BATCH_SIZE = 32
 LONGEST_SENTENCE_TOKENS = 256
+# A tokenizer cannot be used by two threads at once.
+_IN_USE = threading.Lock()
 _CLAUSES = {
     "url": "at url",
     "provider": "hosted by",
@@ -44,11 +48,7 @@ def cache_folder() -> Path:
 def text_features(
     texts: list[str], settings: Neural, progress: Progress = lambda done, total: None
 ) -> np.ndarray:
-    """One vector for each text, from a hub model or a model folder, cached on disk.
-
-    The pooling 'auto' is the paper's rule, which takes the last real token
-    of a causal model and the first token of any other.
-    """
+    """One vector for each text, from a hub model or a model folder, cached on disk."""
     distinct, place = np.unique(np.array(texts, object), return_inverse=True)
     key = json.dumps([_identity(settings.text_model), settings.precision, distinct.tolist()])
     path = cache_folder() / "text" / f"{hashlib.sha256(key.encode()).hexdigest()}.safetensors"
@@ -57,12 +57,16 @@ def text_features(
         try:
             pooled = safetensors.numpy.load_file(path)
         except (FileNotFoundError, safetensors.SafetensorError):
-            pooled = _encode(distinct.tolist(), settings, progress)
+            pooled = _encode(distinct.tolist(), _load(settings), settings, progress)
             safetensors.numpy.save_file(pooled, path)
-    pooling = settings.pooling
-    if pooling == "auto":
-        pooling = "last" if pooled["causal"] else "first"
-    return pooled[pooling][place]
+    return pooled[settings.pooling][place]
+
+
+def newcomer_features(texts: list[str], settings: Neural) -> np.ndarray:
+    """The same vectors at prediction time: the model stays loaded, and nothing is written."""
+    with _IN_USE:
+        pooled = _encode(texts, _kept_loaded(settings), settings, lambda done, total: None)
+    return pooled[settings.pooling]
 
 
 def _identity(model: str) -> object:
@@ -74,16 +78,18 @@ def _identity(model: str) -> object:
     return [(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files]
 
 
-def _load(name: str, precision: str) -> tuple[Any, Any, bool]:
+def _load(settings: Neural) -> tuple[Any, Any, bool]:
+    """The tokenizer, the model, and whether it is causal."""
     import transformers
 
+    name = settings.text_model
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     try:
         tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
         model = transformers.AutoModel.from_pretrained(
             name,
-            dtype=torch.float32 if precision == "float32" else "auto",
+            dtype=torch.float32 if settings.precision == "float32" else "auto",
             trust_remote_code=False,
         )
     except (OSError, ValueError) as error:
@@ -92,16 +98,24 @@ def _load(name: str, precision: str) -> tuple[Any, Any, bool]:
     # With padding on the right, real tokens keep their positions, whatever shares their batch.
     tokenizer.padding_side = "right"
     tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
+    model = model.to(device_for(settings)).eval()
     if model.config.is_encoder_decoder:
         return tokenizer, model.get_encoder(), False
     return tokenizer, model, type(model.config) not in transformers.MODEL_FOR_MASKED_LM_MAPPING
 
 
+_kept_loaded = lru_cache(maxsize=1)(_load)
+
+
 @torch.inference_mode()
-def _encode(texts: list[str], settings: Neural, progress: Progress) -> dict[str, np.ndarray]:
-    """Every pooling at once, since the pass through the model is the whole cost."""
-    tokenizer, model, causal = _load(settings.text_model, settings.precision)
-    model = model.to(device_for(settings)).eval()
+def _encode(
+    texts: list[str], loaded: tuple[Any, Any, bool], settings: Neural, progress: Progress
+) -> dict[str, np.ndarray]:
+    """Every pooling at once, since the pass through the model is the whole cost.
+
+    'auto' is the paper's rule: the last real token of a causal model, the first of any other.
+    """
+    tokenizer, model, causal = loaded
     limit = {"truncation": True, "max_length": LONGEST_SENTENCE_TOKENS}
     by_length = np.argsort([len(ids) for ids in tokenizer(texts, **limit)["input_ids"]])
     parts: dict[str, list[torch.Tensor]] = {"first": [], "last": [], "mean": []}
@@ -119,4 +133,4 @@ def _encode(texts: list[str], settings: Neural, progress: Progress) -> dict[str,
         progress(start + len(batch), len(texts))
     back = np.argsort(by_length)
     pooled = {pooling: torch.cat(vectors).numpy()[back] for pooling, vectors in parts.items()}
-    return {**pooled, "causal": np.array(causal)}
+    return {**pooled, "auto": pooled["last" if causal else "first"]}

@@ -24,7 +24,10 @@ _ATTRIBUTE_ALIASES = {
     "lng": "longitude",
 }
 # The columns that can hold each metric, with their factor to seconds or kbps.
-_UNITS: dict[str, dict[str, float]] = {"rt": {"rt": 1, "rt_ms": 0.001}, "tp": {"tp": 1, "tp_mbps": 1000}}
+_UNITS: dict[str, dict[str, float]] = {
+    "rt": {"rt": 1, "rt_ms": 0.001},
+    "tp": {"tp": 1, "tp_mbps": 1000},
+}
 _METRIC_ALIASES = {
     "rt_s": "rt",
     "response_time": "rt",

@@ -88,7 +88,7 @@ def _quantiles(
             level = min(max(levels[row, column], 1e-4), 1 - 1e-4)
             x = centres[row, main] + scales[row, main] * np.log(level / (1 - level))
             low, high = x - 30, x + 30
-            for _ in range(40):
+            for attempt in range(60):
                 gap, density = -level, 1e-12
                 for k in range(shares.shape[1]):
                     z = np.float32((centres[row, k] - x) / scales[row, k])
@@ -97,8 +97,11 @@ def _quantiles(
                     density += shares[row, k] * below * (1 - below) / scales[row, k]
                 low, high = (x, high) if gap < 0 else (low, x)
                 step = min(max(gap / density, -1), 1)
-                x = x - step if low <= x - step <= high else (low + high) / 2
-                if abs(step) < 1e-3:
+                if abs(step) < 2e-4:
+                    x -= step
                     break
+                # Between two peaks Newton can go round in circles, so late steps halve in turn.
+                trusted = low < x - step < high and (attempt < 8 or attempt % 2)
+                x = x - step if trusted else (low + high) / 2
             result[row, column] = x
     return result
