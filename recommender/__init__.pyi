@@ -24,3 +24,5 @@ from .policies.qoe import Qoe as Qoe
 from .qoe_model import QoeModel as QoeModel
 from .recommending import Recommender as Recommender
 from .recommending import Slot as Slot
+from .reranking import Ranked as Ranked
+from .reranking import rerank as rerank

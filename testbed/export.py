@@ -31,7 +31,7 @@ class Exported:
 
 def export_study(
     study: Study,
-    out: Path,
+    out: str | Path,
     *,
     file_format: FileFormat = "csv",
     include_test: bool = False,
@@ -56,8 +56,9 @@ def export_study(
 
 
 @contextmanager
-def open_data(path: Path, include_test: bool = False) -> Iterator[Dataset]:
+def open_data(path: str | Path, include_test: bool = False) -> Iterator[Dataset]:
     """A study, a dataset, CABaRet logs or a ratings table, as a dataset."""
+    path = Path(path)
     if not (path / FILE_NAME).is_file() or (path / "datapackage.json").is_file():
         yield load_data(path)
         return

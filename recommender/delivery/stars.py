@@ -1,16 +1,19 @@
 """From stalls to a QoS rating."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from recommender.compiled import inlined, kernel
 from recommender.delivery.buffer import Player, waits_by_route
 from recommender.delivery.networks import steady_links
+from recommender.errors import RecommenderError
 
 # Mean qos ratings in the paper's study: with no stalls, and with 1 s after every 8 s.
 SMOOTH_STARS, STALLED_STARS, PAPER_STALL_RATIO = 4.31, 1.87, 1 / 8
+# Videos of unknown length are taken to be this long wherever no player can measure them.
+TYPICAL_DURATION_S = 210.0
 # The 10th, 30th, 50th, 70th and 90th percentiles of a normal law, over its 90th.
 _QUINTILE_MIDPOINTS = np.array([-1, -0.4092, 0, 0.4092, 1])
 
@@ -58,6 +61,27 @@ def network_stars(
     links = steady_links(kbps.ravel(), response_time_s.ravel())
     ratios = waits_by_route(player, links, duration_s) / (1000 * duration_s)
     return qos_stars(star_map, ratios[:, 1].copy(), ratios[:, 0].copy()).reshape(kbps.shape)
+
+
+def predicted_stars(
+    prediction: Any, scale: float, duration_s: float, player: Player, star_map: StarMap
+) -> np.ndarray:
+    """A row of equally likely stars for each prediction: five, or one if it has no interval.
+
+    `prediction` has arrays `tp` in kbps and `rt` in s, and perhaps their 80% bounds `tp_low`,
+    `tp_high`, `rt_low` and `rt_high`. Throughput is multiplied by `scale`.
+    """
+
+    def spread(metric: str) -> np.ndarray:
+        point = np.asarray(getattr(prediction, metric), float)
+        low, high = (getattr(prediction, f"{metric}_{end}", None) for end in ("low", "high"))
+        return point[:, None] if low is None or high is None else likely_values(low, point, high)
+
+    # The two are inversely related, so the least throughput goes with the longest response.
+    kbps, response_time_s = np.broadcast_arrays(spread("tp"), np.nan_to_num(spread("rt"))[:, ::-1])
+    if not np.all(kbps > 0):
+        raise RecommenderError("Every predicted throughput must be above 0.")
+    return network_stars(kbps * scale, response_time_s, duration_s, player, star_map)
 
 
 def likely_values(low: np.ndarray, point: np.ndarray, high: np.ndarray) -> np.ndarray:

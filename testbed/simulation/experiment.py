@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from testbed.simulation.dataset import SimulatedTables
 from testbed.simulation.engine.runs import ArmRun
 from testbed.simulation.measures import difference, exact_hit_ratio, measure, sample_size
 from testbed.simulation.viewers.model import ViewerModel, load_viewers
+from testbed.study.building import build
 from testbed.study.folder import Study
 from testbed.study.version import Version
 
@@ -100,6 +101,12 @@ class Experiment:
     seed: int = 0
     workers: int | None = None
 
+    @classmethod
+    def of(cls, study: Study, seed: int = 0, workers: int | None = None) -> Self:
+        """Build the study if it is stale, and get ready to simulate it."""
+        viewers, made = viewers_of(study), build(study)
+        return cls(made.version, made.built.catalog, viewers, seed, workers)
+
     @property
     def reference(self) -> str:
         """The first arm that does not nudge, or else the first."""
@@ -115,7 +122,7 @@ class Experiment:
     def run(
         self,
         sessions: int,
-        dataset: Path | None = None,
+        dataset: str | Path | None = None,
         file_format: FileFormat = "csv",
         progress: Progress = lambda done, total: None,
     ) -> Summary:

@@ -7,7 +7,7 @@ import numpy as np
 
 from recommender.delivery.buffer import Player
 from recommender.delivery.networks import Links, Routes, single_routes, steady_links
-from recommender.delivery.stars import StarMap, likely_values, network_stars
+from recommender.delivery.stars import TYPICAL_DURATION_S, StarMap, network_stars, predicted_stars
 from testbed.errors import StudyError
 from testbed.settings.conditions import NetworkSettings
 from testbed.study.catalog import BuiltCatalog
@@ -16,8 +16,6 @@ from testbed.study.folder import Study
 if TYPE_CHECKING:
     from predictor import Measurements, Model
 
-# Videos of unknown length are taken to be this long wherever no player can measure them.
-TYPICAL_DURATION_S = 210.0
 MAX_ROUTES = 20_000_000
 
 
@@ -81,22 +79,19 @@ def read_networks(
     durations = built.catalog.duration_s[~np.isnan(built.catalog.duration_s)]
     duration_s = float(np.median(durations)) if len(durations) else TYPICAL_DURATION_S
 
-    def stars(kbps: np.ndarray, response_time_s: np.ndarray) -> np.ndarray:
-        player = player_of(settings)
-        return network_stars(kbps, response_time_s, duration_s, player, star_map).astype(np.float32)
-
+    playback = duration_s, player_of(settings), star_map
     by_model = {}
     for name, model in models.items():
-        kbps, response_time_s = _predict(model, cells)
-        by_model[name] = stars(kbps * settings.scale, response_time_s)
+        by_model[name] = predicted_stars(model.predict(*cells), settings.scale, *playback)
         _fall_back(by_model[name], networks.routes, unknown)
     estimates = {}
     for name, arm in study.settings.arms.items():
         if arm.qos_model:
             estimates[name] = by_model[arm.qos_model]
         elif arm.true_qos:
-            estimates[name] = stars(networks.links.kbps, networks.links.response_time_s)[:, None]
-    return networks, estimates
+            links = networks.links
+            estimates[name] = network_stars(links.kbps, links.response_time_s, *playback)[:, None]
+    return networks, {name: stars.astype(np.float32) for name, stars in estimates.items()}
 
 
 def _load_models(study: Study, data: "Measurements") -> dict[str, "Model"]:
@@ -131,7 +126,7 @@ def _held_out(data: "Measurements", models: dict[str, "Model"]) -> "Measurements
 
 def _route(
     data: "Measurements", built: BuiltCatalog, scale: float
-) -> tuple[Networks, "tuple[list[str], list[str]]", np.ndarray]:
+) -> tuple[Networks, tuple[list[str], list[str]], np.ndarray]:
     """The networks; each route's user and service; and which named hosts the table lacks.
 
     No true value is imputed. Where a named host has no held-out cell, one of the same user's
@@ -181,16 +176,6 @@ def _users_in(region: str, countries: list[str]) -> list[int]:
 
     spellings = {region.casefold(), Locale("en").territories.get(region, region).casefold()}
     return [user for user, country in enumerate(countries) if country in spellings]
-
-
-def _predict(model: "Model", cells: tuple[list[str], list[str]]) -> tuple[np.ndarray, np.ndarray]:
-    """Equally likely pairs of throughput and response time: five, or one with no interval."""
-    p = model.predict(*cells)
-    if p.tp_low is None or p.tp_high is None or p.rt_low is None or p.rt_high is None:
-        return p.tp[:, None], np.nan_to_num(p.rt[:, None])
-    # The two are inversely related, so the least throughput goes with the longest response.
-    response_time_s = likely_values(p.rt_low, p.rt, p.rt_high)[:, ::-1]
-    return likely_values(p.tp_low, p.tp, p.tp_high), np.nan_to_num(response_time_s)
 
 
 def _fall_back(stars: np.ndarray, routes: Routes, unknown: np.ndarray) -> None:

@@ -6,13 +6,13 @@ from recommender.catalog.catalog import Catalog
 from recommender.delivery.buffer import Player
 from recommender.delivery.networks import single_routes, steady_links
 from recommender.delivery.plans import whole_beats
-from recommender.delivery.stars import StarMap, impairments
+from recommender.delivery.stars import TYPICAL_DURATION_S, StarMap, impairments
 from recommender.policies.candidates import Related
 from testbed.settings.simulation import SimulationSettings
 from testbed.simulation.engine.acts import start_table
 from testbed.simulation.engine.walk import Delivery, Site
 from testbed.study.assembly import start_chances
-from testbed.study.networks import TYPICAL_DURATION_S, player_of
+from testbed.study.networks import player_of
 from testbed.study.version import Market, Version
 
 

@@ -40,10 +40,10 @@ class _Point:
 
 
 def sweep(
-    folder: Path,
+    folder: str | Path,
     vary: Mapping[str, Sequence[Any]],
     sessions: int,
-    out: Path,
+    out: str | Path,
     *,
     seed: int = 0,
     workers: int | None = None,
@@ -60,7 +60,8 @@ def sweep(
     combinations = [dict(zip(vary, values, strict=True)) for values in product(*vary.values())]
     studies = [Study.open(folder, changes) for changes in combinations]
     shared, points = _prepare(Study.open(folder), studies, sessions, seed)
-    files = [out / "points" / point.file_name for point in points]
+    kept = Path(out) / "points"
+    files = [kept / point.file_name for point in points]
     missing = {
         file.name: point for file, point in zip(files, points, strict=True) if not file.exists()
     }
@@ -68,7 +69,7 @@ def sweep(
     progress(done, len(points))
     jobs = run_jobs(_simulate, shared, list(missing.values()), workers=workers, scheduler=scheduler)
     for point, summary in jobs:
-        write_json(out / "points" / point.file_name, summary)
+        write_json(kept / point.file_name, summary)
         progress(done := done + 1, len(points))
 
     rows = []

@@ -1,0 +1,77 @@
+"""Re-ranks anyone's candidates by QoS and interest, with no study and no graph."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from recommender.compiled import kernel
+from recommender.delivery.buffer import Player
+from recommender.delivery.stars import TYPICAL_DURATION_S, StarMap, predicted_stars
+from recommender.errors import RecommenderError
+from recommender.policies.qoe import RULES, Weights, expected_experience, weights_of
+from recommender.qoe_model import QoeModel
+
+Item = TypeVar("Item")
+
+
+@dataclass(frozen=True)
+class Ranked(Generic[Item]):
+    """A candidate with its expected QoS, its interest and its score, all in stars."""
+
+    item: Item
+    qos: float
+    interest: float
+    score: float
+
+
+def rerank(
+    candidates: Sequence[Item],
+    interest: ArrayLike,
+    qos: Any,
+    *,
+    rule: str | QoeModel = "min",
+    scale: float = 1.0,
+    duration_s: float = TYPICAL_DURATION_S,
+    player: Player = Player(),  # noqa: B008 (immutable)
+    star_map: StarMap = StarMap(),  # noqa: B008 (immutable)
+) -> list[Ranked[Item]]:
+    """The candidates, best first, by the expected min(QoS, interest) with ties to interest.
+
+    `interest` is in stars. `qos` is in stars too, or is a QoS model's prediction for the
+    candidates, which the buffer model turns into stars after multiplying throughput by `scale`.
+    `rule` may instead be "qos", "interest" or a fitted QoE model.
+    """
+    if not isinstance(rule, QoeModel) and rule not in RULES:
+        raise RecommenderError(f"The rule is {', '.join(RULES)} or a QoeModel, not {rule!r}.")
+    if hasattr(qos, "tp"):
+        player = Player(*map(float, player))
+        if not min(scale, duration_s, *player) > 0:
+            raise RecommenderError("scale, duration_s and the player's settings must be above 0.")
+        stars = predicted_stars(
+            qos, scale, float(duration_s), player, StarMap(*map(float, star_map))
+        )
+    else:
+        stars = np.array(qos, float).reshape(-1, 1)
+    interest = np.array(interest, float).ravel()
+    for name, values in (("interest", interest), ("qos", stars)):
+        if len(values) != len(candidates):
+            raise RecommenderError(
+                f"{len(candidates)} candidates have {len(values)} values of {name}."
+            )
+        if not np.all((values >= 1) & (values <= 5)):
+            raise RecommenderError(f"{name} must be in stars, from 1 to 5.")
+    weights = weights_of(rule) if isinstance(rule, QoeModel) else RULES[rule]
+    expected, scores = _score(weights, stars, interest)
+    rows = zip(candidates, expected.tolist(), interest.tolist(), scores.tolist(), strict=True)
+    return sorted((Ranked(*row) for row in rows), key=lambda item: (-item.score, -item.interest))
+
+
+@kernel
+def _score(weights: Weights, stars: np.ndarray, interest: np.ndarray) -> tuple[np.ndarray, ...]:
+    qos, scores = np.empty(len(stars)), np.empty(len(stars))
+    for row in range(len(stars)):
+        qos[row], scores[row] = expected_experience(weights, stars, row, interest[row])
+    return qos, scores
