@@ -63,6 +63,7 @@ function fail(detail) {
   scheduler.log("error", { detail });
   leave("failure");
 }
+media.addEventListener("ended", () => outbox.flush());
 media.addEventListener("failed", ({ detail }) => fail(detail));
 document.getElementById("give-up").addEventListener("click", () => fail("gave up waiting"));
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from flask import Flask
 
+from testbed.connections import allow_many_connections
 from testbed.errors import StudyError
 
 
@@ -20,6 +21,7 @@ def run_server(
     ready: Callable[[], None] = lambda: None,
 ) -> None:
     """Serve until stopped. `make_app` runs in each worker. No client address is logged."""
+    allow_many_connections()
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         listener = socket.create_server((host, port), family=family, backlog=2048)

@@ -3,27 +3,29 @@
 
 const NETWORK_RETRIES = 3;
 const RETRY_MS = 2000;
+const SETTLED_S = 0.3;
 
 export class OwnVideo extends EventTarget {
   #ownPauses = 0;
   #retries = 0;
   #watch = 0;
+  #stoppedAt;
 
   constructor(video, source, start_s) {
     super();
     this.video = video;
     video.src = source;
-    video.currentTime = start_s;
+    video.currentTime = this.#stoppedAt = start_s;
     this.ready = new Promise((resolve) => video.addEventListener("loadedmetadata", resolve));
     // Media keys and notification controls reach the element directly.
     video.addEventListener("pause", () => {
       if (this.#ownPauses > 0) this.#ownPauses--;
       else if (!video.ended) this.#send("paused");
     });
-    video.addEventListener("play", () => this.#watchForMovement());
+    video.addEventListener("play", () => this.#watchForMovement(this.#stoppedAt));
     video.addEventListener("waiting", () => {
       this.#send("waiting");
-      this.#watchForMovement();
+      this.#watchForMovement(this.position);
     });
     video.addEventListener("ended", () => this.#send("ended"));
     video.addEventListener("error", () => this.#recover());
@@ -52,20 +54,30 @@ export class OwnVideo extends EventTarget {
 
   pause() {
     if (!this.video.paused) this.#ownPauses++;
+    this.#stoppedAt = this.position;
     this.#watch++;
     this.video.pause();
   }
 
-  /** "playing" fires before the picture does, so wait for the clock itself to move. */
-  #watchForMovement() {
-    const [watch, from] = [++this.#watch, this.position];
-    const check = () => {
-      if (watch !== this.#watch || this.video.paused) return;
-      const moved = this.position - from;
-      if (moved > 0.002 && this.video.readyState > 2) this.#send("moving", performance.now() - 1000 * Math.min(moved, 0.25));
-      else setTimeout(check, 4);
+  /** "playing" fires before the picture moves, and the element's clock jumps as it starts, so the
+   * moment comes from the first new frame. A video that is scrolled out of sight may present none. */
+  #watchForMovement(from) {
+    const watch = ++this.#watch;
+    const isCurrent = () => watch === this.#watch && !this.video.paused;
+    const moved = (at, position) => {
+      this.#watch++;
+      this.#send("moving", at - 1000 * (position - from));
     };
-    check();
+    const onFrame = (_, { mediaTime, expectedDisplayTime }) => {
+      if (isCurrent() && mediaTime > from) moved(expectedDisplayTime, mediaTime);
+      else if (isCurrent()) this.video.requestVideoFrameCallback(onFrame);
+    };
+    const onTimer = () => {
+      if (isCurrent() && this.position > from + SETTLED_S) moved(performance.now(), this.position);
+      else if (isCurrent()) setTimeout(onTimer, 50);
+    };
+    this.video.requestVideoFrameCallback?.(onFrame);
+    onTimer();
   }
 
   /** A dropped connection is no fault of the video, so load it again from where it was. */

@@ -97,7 +97,7 @@ export class StallScheduler extends EventTarget {
     if (this.#wanted && !this.#wait && this.#stalls.length) {
       const [planned_position_s, planned_ms] = this.#stalls[0];
       const left = 1000 * (planned_position_s - this.media.position);
-      if (left > 1) {
+      if (left > 0) {
         this.#timer = setTimeout(() => this.#advance(), Math.min(left, POLL_MS));
       } else {
         this.media.pause();

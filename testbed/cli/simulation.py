@@ -187,8 +187,8 @@ def power(
         ],
     )
     click.echo(
-        f"Participants in each arm for {wanted:.0%} power at the 5% level. Corrected allows for all "
-        "the comparisons that the report makes."
+        f"Participants in each arm for {wanted:.0%} power at the 5% level. Corrected allows for "
+        "all the comparisons that the report makes."
     )
     version = experiment.version
     click.echo(

@@ -15,6 +15,7 @@ from urllib.parse import urljoin
 import aiohttp
 
 from analysis.dataset.schema import RATINGS
+from testbed.connections import allow_many_connections
 from testbed.errors import StudyError
 
 TIMEOUT = aiohttp.ClientTimeout(total=30)
@@ -59,9 +60,12 @@ class BotRun:
 
 
 def run_bots(
-    plan: BotPlan, progress: Callable[[int, int], None] = lambda done, total: None
+    plan: BotPlan,
+    progress: Callable[[int, int], None] = lambda done, total: None,
+    record: BotRun | None = None,
 ) -> BotRun:
-    run, waiting = BotRun(), iter(range(plan.participants))
+    """Pass a `record` to follow the run from another thread."""
+    run, waiting = record or BotRun(), iter(range(plan.participants))
 
     async def take_turns() -> None:
         for number in waiting:
@@ -77,6 +81,7 @@ def run_bots(
             for _ in range(min(plan.concurrency, plan.participants)):
                 group.create_task(take_turns())
 
+    allow_many_connections()
     start = time.perf_counter()
     try:
         asyncio.run(run_all())

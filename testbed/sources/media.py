@@ -81,8 +81,6 @@ def probe(path: Path, thumbnail: Path) -> Probe:
             for codec, playable in codecs:
                 if codec not in playable:
                     return Probe(problem=f"not all browsers play {codec}; {_CONVERT}")
-            if stream.codec_context.pix_fmt not in ("yuv420p", "yuvj420p"):
-                return Probe(problem=f"not all browsers play its pixel format; {_CONVERT}")
             stated_s = (container.duration or 0) / av.time_base
             container.seek(int(max(stated_s - 1, 0) * av.time_base))
             ends = [
@@ -95,6 +93,8 @@ def probe(path: Path, thumbnail: Path) -> Probe:
             duration_s = stated_s or max(ends)
             container.seek(int(duration_s / 3 * av.time_base))
             frame = next(container.decode(stream))
+            if frame.format.name not in ("yuv420p", "yuvj420p"):
+                return Probe(problem=f"not all browsers play its pixel format; {_CONVERT}")
             picture = frame.to_image().rotate(frame.rotation, expand=True)
     except (av.FFmpegError, StopIteration, AttributeError):
         return Probe(problem="it is damaged, or is not a video")
