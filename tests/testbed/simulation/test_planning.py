@@ -1,0 +1,81 @@
+import numpy as np
+import polars as pl
+import pytest
+
+from testbed.simulation.experiment import Experiment
+from testbed.simulation.measures import difference
+from testbed.simulation.planning import sweep as sweeping
+from testbed.simulation.planning.power import participants_needed
+from testbed.study.folder import Study
+from tests.studies import set_settings
+
+VARY = {"arms.bfs.max_nudged": [0, 1, 3], "cache.size": [60, 120]}
+
+
+@pytest.fixture
+def study(tmp_path):
+    set_settings(tmp_path, catalog={"generate": 1000, "related_length": 12}, cache={"size": 100})
+    return tmp_path
+
+
+def test_the_advised_size_has_the_promised_power_under_the_reports_own_test(study):
+    needs = participants_needed(Experiment.of(Study.open(study)))
+    qoe, interest, _ = (need for need in needs if need.scenario == "as stated")
+    other = Experiment.of(Study.open(study), seed=1)
+
+    def repeated(size, result):
+        arms = [other.arm(arm).totals(600 * size, each_session=True) for arm in ("bfs", "related")]
+        return [
+            difference(*pair, result)
+            for pair in zip(*(np.split(a, 600) for a in arms), strict=True)
+        ]
+
+    assert np.mean([d.p < 0.05 for d in repeated(qoe.per_arm, "mean_qoe")]) == pytest.approx(
+        0.8, abs=0.05
+    )
+    harmless = [d.p_above(-0.3) < 0.05 for d in repeated(interest.per_arm, "mean_interest")]
+    assert np.mean(harmless) == pytest.approx(0.8, abs=0.05)
+    assert qoe.per_arm_corrected > qoe.per_arm
+
+
+def test_power_gives_no_number_where_the_arms_do_not_differ(tmp_path, qosrec):
+    set_settings(tmp_path, catalog={"generate": 200}, arms={"a": {}, "b": {}})
+    assert "out of reach" in qosrec("power", tmp_path)
+    assert "out of reach" not in qosrec("power", tmp_path, "--effect", 0.2)
+
+
+def test_a_sweep_writes_its_table_and_figure(study, qosrec):
+    vary = ["--vary", "arms.bfs.max_nudged=0,1,3", "--vary", "cache.rule=paper,popular"]
+    qosrec("sweep", study, *vary, "--sessions", 2000, "--out", study / "out")
+    table = pl.read_csv(study / "out" / "sweep.csv").filter(arm="bfs", **{"cache.rule": "paper"})
+    assert table["hit_ratio"].is_sorted()
+    assert table["relevance_kept"].is_sorted(descending=True)
+    assert (study / "out" / "trade-off.png").read_bytes().startswith(b"\x89PNG")
+    refusal = qosrec(
+        "sweep", study, "--vary", "cache.sise=1", "--sessions", 1, "--out", study, fails=True
+    )
+    assert "Did you mean size?" in refusal
+
+
+def test_an_interrupted_sweep_resumes_but_never_reuses_stale_points(study, monkeypatch):
+    def stop(done, total):
+        if done == 4:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        sweeping.sweep(study, VARY, 500, study / "out", workers=1, progress=stop)
+    heard = []
+    resumed = sweeping.sweep(
+        study, VARY, 500, study / "out", workers=1, progress=lambda n, _: heard.append(n)
+    )
+    assert heard == [4, 5, 6]
+    assert resumed.equals(sweeping.sweep(study, VARY, 500, study / "whole", workers=1))
+    set_settings(study, catalog={"generate": 900, "related_length": 12})
+    assert not resumed.equals(sweeping.sweep(study, VARY, 500, study / "out", workers=1))
+
+
+def test_a_dask_cluster_gives_the_same_sweep(study, dask_scheduler):
+    local = sweeping.sweep(study, VARY, 500, study / "local", workers=1)
+    assert local.equals(
+        sweeping.sweep(study, VARY, 500, study / "cluster", scheduler=dask_scheduler)
+    )

@@ -1,0 +1,143 @@
+"""The real server under load, while things go wrong around it."""
+
+import random
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+
+import polars as pl
+import pytest
+import sqlalchemy as sa
+
+from testbed.errors import StudyError
+from testbed.fieldwork import backups, bots
+from testbed.fieldwork.bots import BotPlan, BotRun
+from testbed.store.database import open_database
+from testbed.store.tables import metadata
+from testbed.study.folder import Study
+from tests.processes import free_port
+from tests.studies import STARS, Participant, app_of, exported, key_for, served, write_study
+
+
+@contextmanager
+def load(study, port, concurrency):
+    """Bots that keep arriving until the block ends. Yields their record, which grows meanwhile."""
+    run, ending = BotRun(), []
+
+    def until_told(done, total):
+        if ending:
+            raise StudyError("enough")
+
+    plan = BotPlan(
+        f"http://127.0.0.1:{port}", key_for(study, "bot"), 10**5, concurrency, patience_s=120
+    )
+    with ThreadPoolExecutor(1) as pool:
+        playing = pool.submit(bots.run_bots, plan, until_told, run)
+        try:
+            yield run
+        finally:
+            ending.append(True)
+            with pytest.raises(StudyError, match="enough"):
+                playing.result()
+
+
+def wait_for_views(run, more):
+    target, deadline = run.views + more, time.monotonic() + 120
+    while run.views < target:
+        assert time.monotonic() < deadline
+        time.sleep(0.005)
+
+
+def assert_all_there_once(study, acknowledged):
+    dataset = exported(study, include_test=True)
+    keys = pl.format("{}/{}", "session_id", "step").alias("key")
+    stored = dataset.views.select(keys, *STARS).rows_by_key("key", named=True, unique=True)
+    assert len(stored) == dataset.views.height
+    assert all(ratings.items() <= stored[key].items() for key, ratings in acknowledged.items())
+    given = dataset.events.filter(type="rating").select(keys, "detail")
+    assert given.is_unique().all()
+    assert set(given.rows()) >= {(key, name) for key in acknowledged for name in acknowledged[key]}
+    arms = Counter(dataset.sessions["arm"])
+    assert abs(arms["related"] - arms["bfs"]) <= 2
+
+
+def test_twenty_kills_lose_and_double_nothing(tmp_path, server_settings):
+    study, port = write_study(tmp_path, server={**server_settings, "workers": 2}), free_port()
+    with ExitStack() as server:
+        server.enter_context(served(study, port))
+        with load(study, port, 12) as run:
+            for kill in range(20):
+                wait_for_views(run, random.Random(kill).randint(3, 15))
+                server.close()  # SIGKILL to the server and all its workers
+                server.enter_context(served(study, port))
+    assert run.retries >= 20
+    assert_all_there_once(study, run.acknowledged)
+
+
+def test_a_postgres_crash_loses_and_doubles_nothing(tmp_path, postgres):
+    study, port = write_study(tmp_path, server={"database": postgres.new_database()}), free_port()
+    with served(study, port), load(study, port, 12) as run:
+        wait_for_views(run, 30)
+        postgres.crash()
+        postgres.start()
+        wait_for_views(run, 30)
+    assert run.retries > 0
+    assert_all_there_once(study, run.acknowledged)
+
+
+def test_fifty_rate_while_the_dashboard_an_export_and_a_backup_run(
+    tmp_path, server_settings, qosrec
+):
+    study, port = write_study(tmp_path / "live", server=server_settings), free_port()
+    qosrec("password", study, "--password", "a long enough phrase")
+    with served(study, port), load(study, port, 50) as run, app_of(study) as app:
+        wait_for_views(run, 100)
+        before = {key: dict(ratings) for key, ratings in list(run.acknowledged.items())}
+        researcher = Participant(app, "/dashboard/").send(password="a long enough phrase")
+        assert "How far people get" in researcher.page
+        snapshot = exported(study, include_test=True)
+        qosrec("backup", study, "--out", tmp_path / "backup.zip")
+    assert run.retries == 0
+    assert (
+        snapshot.sessions["views"].sum()
+        == snapshot.views.height
+        == snapshot.recommendations.height / 5
+    )
+    assert_all_there_once(study, run.acknowledged)
+
+    if server_settings:
+        assert "already holds sessions" in qosrec(
+            "restore", tmp_path / "backup.zip", tmp_path / "copy", fails=True
+        )
+        with open_database(Study.open(study)) as database, database.write() as connection:
+            metadata.drop_all(connection)
+            connection.execute(sa.text("DROP TABLE alembic_version"))
+    backups.restore(tmp_path / "backup.zip", tmp_path / "copy")
+    assert_all_there_once(tmp_path / "copy", before)
+    with app_of(tmp_path / "copy") as app:
+        assert Participant(app).start().finish().code
+
+
+def test_a_damaged_backup_is_refused_and_other_files_are_never_replaced(tmp_path, qosrec):
+    study, backup = write_study(tmp_path / "live"), tmp_path / "backup.zip"
+    assert "not a backup" in qosrec("backup", study, "--out", study / "videos.csv", fails=True)
+    qosrec("backup", study, "--out", backup)
+    assert "not empty" in qosrec("restore", backup, study, fails=True)
+    backup.write_bytes(backup.read_bytes()[:500])
+    assert "damaged" in qosrec("restore", backup, tmp_path / "copy", fails=True)
+
+
+def test_an_interrupted_export_leaves_the_earlier_one(tmp_path, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    with app_of(write_study(tmp_path)) as app:
+        Participant(app).start().finish()
+        exported(tmp_path)
+        earlier = {file: file.read_bytes() for file in (tmp_path / "dataset").iterdir()}
+        Participant(app).start().finish()
+    monkeypatch.setattr("testbed.store.dumps.Dump.events", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        exported(tmp_path)
+    assert {file: file.read_bytes() for file in (tmp_path / "dataset").iterdir()} == earlier
