@@ -42,7 +42,7 @@ LABELS = {
 TEXT = """\
 # Prediction results
 
-Test errors of every [model](prediction.md) on a sample of WS-DREAM dataset 1 (Zheng, Zhang and Lyu).
+Test errors of every [model](prediction.md) on part of WS-DREAM dataset 1 (Zheng, Zhang and Lyu).
 `python -m benchmarks.prediction_results` writes this page.
 
 {protocol}

@@ -30,8 +30,14 @@ def attribute_table(given: pl.DataFrame | None, kind: str) -> pl.DataFrame:
     )
     if table["id"].has_nulls():
         raise PredictorError(f"A row in the table of {kind}s has no id.")
-    if (repeated := table["id"].filter(table["id"].is_duplicated())).len():
-        raise PredictorError(f"The {kind} '{repeated[0]}' is described twice, in different ways.")
+    if (repeated := table.filter(pl.col("id").is_duplicated())).height:
+        rows = repeated.filter(id=repeated["id"][0])
+        column = next(column for column in rows if column.n_unique() > 1)
+        first, second, *_ = column.unique(maintain_order=True)
+        raise PredictorError(
+            f"The {kind} '{rows['id'][0]}' is described twice: "
+            f"its {column.name} is both {first!r} and {second!r}."
+        )
     for name, limit in DEGREE_LIMITS.items():
         if (outside := table.filter(pl.col(name).abs() > limit)).height:
             raise PredictorError(

@@ -48,7 +48,6 @@ def _read_list(path: Path, kind: str) -> pl.DataFrame:
         table = pl.read_csv(
             _text(path).encode(),
             separator="\t",
-            quote_char=None,
             infer_schema=False,
             null_values=["null", "NULL", "NA"],
         )
@@ -78,7 +77,7 @@ def _read_matrix(path: Path, metric: str, users: pl.Series, services: pl.Series)
             if line.isspace():
                 continue
             try:
-                row = np.loadtxt([line], ndmin=1, comments=None)
+                row = np.loadtxt([line], ndmin=1, comments=None, quotechar='"')
             except ValueError as error:
                 cause = str(error).split(" at row")[0]
                 raise PredictorError(f"{path}, line {number}: {cause}.") from error

@@ -115,7 +115,7 @@ def _read_pairs(path: Path, metrics: list[str]) -> SavedTable:
 
 
 def _ids(table: SavedTable, name: str) -> pl.Series:
-    ids = table.text(name)
+    ids = table.text(name).str.normalize("NFC")
     table.refuse_first(ids.is_null(), name, "is not an id")
     # A program that holds whole-number ids as floats writes 7 as 7.0.
     return ids.str.strip_suffix(".0") if ids.str.contains(r"^\d+\.0$").all() else ids
@@ -146,7 +146,7 @@ def _attributes(table: SavedTable, id_column: str, prefix: str) -> pl.DataFrame:
     def column(name: str) -> pl.Series:
         if limit := DEGREE_LIMITS.get(name):
             return table.numbers(prefix + name, -limit, limit)
-        text = table.text(prefix + name)
+        text = table.text(prefix + name).str.normalize("NFKC")
         # Not 'NA', which is a region.
         return text.set(
             text.str.to_lowercase().is_in(["null", "n/a", "#n/a"]).fill_null(False), None

@@ -73,7 +73,7 @@ def test_each_cell_is_the_median_of_its_positive_values(rows):
         ({"rt": ["slow"]}, None, "'slow', which is not a number"),
         ({"rt": [float("inf")]}, None, "cannot be a measurement"),
         ({"rt": [-1]}, None, "There is no measurement"),
-        ({}, {"id": ["a", "a"], "region": ["Chile", "Japan"]}, "'a' is described twice"),
+        ({}, {"id": ["a", "a"], "region": ["Chile", "Japan"]}, "is both 'Chile' and 'Japan'"),
         ({}, {"id": ["a"], "latitude": [139]}, "latitude 139"),
     ],
 )

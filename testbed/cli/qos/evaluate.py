@@ -94,13 +94,15 @@ def evaluate(
         )
     each, curves = summary.runs_table(results), summary.curves_table(results)
     means, protocol = summary.means_table(each), summary.protocol(cells, runs)
-    for name, table in {"runs": each, "results": means, "curves": curves}.items():
-        write_csv(table, out / f"{name}.csv")
+    write_csv(each, out / "runs.csv")
+    write_csv(means, out / "results.csv")
     (out / "protocol.txt").write_text(protocol + "\n")
     plots.plot_errors(means, protocol, out / "errors.png")
-    (out / "curves.png").unlink(missing_ok=True)
+    for stale in ("curves.csv", "curves.png"):
+        (out / stale).unlink(missing_ok=True)
     if curves.height:
-        plots.plot_curves(curves, protocol, out / "curves.png")
+        write_csv(curves, out / "curves.csv")
+        plots.plot_curves(curves, means, protocol, out / "curves.png")
 
     parts = means.sort("metric", "density", "mae").partition_by("metric", "density")
     for part in parts:

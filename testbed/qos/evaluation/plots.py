@@ -35,26 +35,26 @@ def plot_errors(means: pl.DataFrame, caption: str, path: Path) -> None:
     _finish(figure, f"Bars on the MAE are one standard deviation. {caption}", path)
 
 
-def plot_curves(curves: pl.DataFrame, caption: str, path: Path) -> None:
+def plot_curves(curves: pl.DataFrame, means: pl.DataFrame, caption: str, path: Path) -> None:
     """The first seed's validation errors and training loss, a row for each metric and density."""
     curves = curves.filter(pl.col("seed") == pl.col("seed").first())
     parts = curves.sort("metric", "density").partition_by("metric", "density", as_dict=True)
     figure, panels = _grid(len(parts), 4)
-    styles = _styles(curves)
+    styles = {model: s for model, s in _styles(means).items() if model in curves["model"]}
     for ((metric, _), part), row in zip(parts.items(), panels, strict=True):
         mae = "validation_mae", f"Validation MAE ({UNITS[str(metric)]})"
         drawn = [
             ("epoch", *mae),
             ("seconds", *mae),
             ("epoch", "validation_rmse", f"Validation RMSE ({UNITS[str(metric)]})"),
-            ("epoch", "training_loss", "Training loss (first = 1, least = 0)"),
+            ("epoch", "training_loss", "Training loss, scaled from 0 to 1"),
         ]
         loss = pl.col("training_loss")
-        part = part.with_columns(((loss - loss.min()) / (loss.first() - loss.min())).over("model"))
+        part = part.with_columns(((loss - loss.min()) / (loss.max() - loss.min())).over("model"))
         for (x, y, name), axes in zip(drawn, row, strict=True):
             for model, style in styles.items():
                 own = part.filter(model=model).sort("epoch")
-                axes.plot(own[x], own[y], label=model, markevery=0.15, **style)
+                axes.plot(own[x], own[y], label=model, markevery=own.height // 8 + 1, **style)
             title = f"{TITLES[str(metric)]} at {100 * part['density'][0]:g}%"
             axes.set(xlabel=x.capitalize(), ylabel=name, title=title)
             axes.xaxis.set_major_locator(MaxNLocator(6, integer=x == "epoch"))

@@ -44,6 +44,15 @@ def test_a_second_call_reuses_finished_runs(qosrec, tables, local):
     assert (after["train_s"] != before["train_s"]).sum() == 2
 
 
+def test_the_default_model_reports_its_coverage_beside_others(qosrec, tables, tmp_path):
+    grid = ["--model", "default,pmf", "--density", 0.3, "--seed", 0, "--set", "epochs=2"]
+
+    qosrec("qos", "evaluate", tables, *grid, "--workers", 1, "--out", tmp_path)
+
+    coverage = pl.read_csv(tmp_path / "results.csv")["coverage"].to_list()
+    assert coverage == [pytest.approx(0.8, abs=0.1)] * 2 + [None] * 2
+
+
 def test_a_cluster_gives_the_same_results(qosrec, tables, local, dask_scheduler, tmp_path):
     qosrec("qos", "evaluate", tables, *GRID, "--scheduler", dask_scheduler, "--out", tmp_path)
 
