@@ -1,15 +1,14 @@
 """Connections and transactions. A write has been made durable when its block ends."""
 
-import sys
-import threading
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any, Self
 
 import sqlalchemy as sa
 
 from testbed.errors import StudyError, require_extra
+from testbed.store.sqlite_writer import SqliteWriter
 from testbed.study.folder import Study
 
 MIGRATIONS = Path(__file__).with_name("migrations")
@@ -24,7 +23,7 @@ class Database:
     def __init__(self, location: Path | str) -> None:
         """`location` is an SQLite file or a PostgreSQL URL."""
         self.is_sqlite = isinstance(location, Path)
-        self._queue: AbstractContextManager[Any] = nullcontext()
+        self._write: Callable[[], AbstractContextManager[sa.Connection]]
         if isinstance(location, Path):
             location.touch(mode=0o600)
             self.engine = sa.create_engine(
@@ -36,7 +35,9 @@ class Database:
                 hide_parameters=True,
             )
             sa.event.listen(self.engine, "connect", _configure_sqlite)
-            self._queue = _WriteQueue(location.with_name(f"{location.name}-lock"))
+            self._write = SqliteWriter(
+                self.engine, location.with_name(f"{location.name}-lock")
+            ).write
         else:
             require_extra("postgres", "psycopg", "PostgreSQL")
             self.engine = sa.create_engine(
@@ -46,6 +47,7 @@ class Database:
                 max_overflow=0,
                 hide_parameters=True,
             )
+            self._write = self.engine.begin
 
     @classmethod
     def of(cls, study: Study) -> Self:
@@ -65,18 +67,13 @@ class Database:
                 connection.execution_options(isolation_level="REPEATABLE READ")
             yield connection
 
-    @contextmanager
-    def write(self) -> Iterator[sa.Connection]:
-        with self._queue, self.engine.begin() as connection:
-            if self.is_sqlite:
-                # A plain BEGIN would fail at its first write if another had come between.
-                connection.connection.execute("BEGIN IMMEDIATE")
-            yield connection
+    def write(self) -> AbstractContextManager[sa.Connection]:
+        return self._write()
 
     def scrub(self) -> None:
         """Empty SQLite's log, which would otherwise hold erased rows until it is reused."""
         if self.is_sqlite:
-            with self._queue, self.read() as connection:
+            with self.read() as connection:
                 # A long export may be reading the log; writers must not wait for it.
                 connection.exec_driver_sql("PRAGMA busy_timeout=200")
                 connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").all()
@@ -124,27 +121,3 @@ def open_database(source: Study | Path) -> Iterator[Database]:
 def _configure_sqlite(connection: Any, _: object) -> None:
     for pragma in _SQLITE_PRAGMAS:
         connection.execute(f"PRAGMA {pragma}")
-
-
-class _WriteQueue:
-    """Makes writers wait in line, across threads and processes. SQLite's own lock has them
-    sleep and retry, which starves some for seconds."""
-
-    def __init__(self, path: Path) -> None:
-        self._threads, self._path = threading.Lock(), path
-
-    def __enter__(self) -> None:
-        self._threads.acquire()
-        try:
-            self._file = self._path.open("wb", buffering=0)
-            if sys.platform != "win32":
-                import fcntl
-
-                fcntl.flock(self._file, fcntl.LOCK_EX)
-        except BaseException:
-            self._threads.release()
-            raise
-
-    def __exit__(self, *_: object) -> None:
-        self._file.close()
-        self._threads.release()
