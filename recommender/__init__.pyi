@@ -1,4 +1,5 @@
 from .caches.static import greedy_cache as greedy_cache
+from .caches.static import nudger_cache as nudger_cache
 from .caches.static import paper_cache as paper_cache
 from .caches.static import popular_cache as popular_cache
 from .catalog.catalog import Catalog as Catalog

@@ -3,13 +3,18 @@
 import heapq
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from recommender.catalog.catalog import most_viewed
 from recommender.catalog.graph import RelatedGraph
+from recommender.demand import Demand, session_demand
+from recommender.policies.bfs import Bfs
 from recommender.policies.search import forget, new_search, spread
+from recommender.recommending import Recommender
 
 # The greedy cache plans for this many of the most watched videos, which bounds its memory.
 GREEDY_SOURCES = 5000
+GREEDY_ROUNDS = 4
 
 
 def paper_cache(
@@ -32,20 +37,24 @@ def greedy_cache(
     slot_weights: np.ndarray,
     depth: int = 2,
     width: int = 50,
+    fill: ArrayLike = (),
 ) -> np.ndarray:
     """The cache C that serves a nudger: lazy greedy on sum_i p_i sum_{n <= |C & L_i|} v_n.
 
     p is the demand, L_i what the search reaches from i, and v the slots' click weights, which
-    must not rise. Returns diminish, so the result is within 1 - 1/e of the best.
+    must not rise. Returns diminish, so the result is within 1 - 1/e of the best. Where a related
+    list is shorter than the slate, L_i also has the videos of `fill` that top it up.
     """
     from scipy import sparse
 
     sources = np.argsort(-demand, kind="stable")[: min(GREEDY_SOURCES, np.count_nonzero(demand))]
     search = new_search(graph, depth, width)
-    reach = []
+    reach, fill = [], np.asarray(fill, np.int32)
     for source in sources:
         count = spread(graph, source, search)
-        reach.append(search.queue[:count].copy())
+        empty_slots = len(slot_weights) - (graph.start[source + 1] - graph.start[source])
+        fillers = fill[fill != source][: max(empty_slots, 0)]
+        reach.append(np.union1d(search.queue[:count], fillers))
         forget(search, count)
     start = np.cumsum([0, *map(len, reach)])
     reached_from = sparse.csr_array(
@@ -72,3 +81,35 @@ def greedy_cache(
             chosen.append(video)
             filled[rows] = np.minimum(filled[rows] + 1, len(slot_weights))
     return np.array(chosen, int)
+
+
+def nudger_cache(
+    graph: RelatedGraph,
+    start: np.ndarray,
+    trending: np.ndarray,
+    size: int,
+    slate: int = 5,
+    views: int = 5,
+    width: int = 50,
+) -> np.ndarray:
+    """The greedy cache for BFS, in sessions that begin with chances `start` and click uniformly.
+
+    Nudging moves demand towards the cache, so the choice is repeated on the demand seen so far,
+    and the round with the best exact hit ratio wins.
+    """
+    slots = np.ones(slate)
+
+    def played(cached: np.ndarray) -> tuple[Demand, np.ndarray]:
+        nudger = Recommender.build(
+            Bfs(width=width), graph, cached, trending=trending, slate=slate, views=0
+        )
+        return session_demand(nudger, start, np.ones(views), slots), nudger.situation.fill
+
+    outcome, fill = played(np.zeros(0))
+    demand, rounds = outcome.views, []
+    for _ in range(GREEDY_ROUNDS):
+        cached = greedy_cache(graph, demand, size, slots, width=width, fill=fill)
+        outcome, _ = played(cached)
+        rounds.append((outcome.hits, cached))
+        demand = demand + outcome.views
+    return max(rounds, key=lambda result: result[0])[1]

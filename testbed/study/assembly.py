@@ -7,17 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from recommender.caches.static import greedy_cache, paper_cache, popular_cache
+from recommender.caches.static import nudger_cache, paper_cache, popular_cache
 from recommender.catalog.catalog import Catalog, default_cache_size
 from recommender.delivery.networks import single_routes
 from recommender.delivery.stars import qos_stars
-from recommender.demand import session_demand
 from recommender.policies.bfs import Bfs
 from recommender.policies.candidates import Policy, Related
 from recommender.policies.custom import Custom
 from recommender.policies.planning import Myopic, Optimal
 from recommender.policies.qoe import Qoe, Scoring
-from recommender.recommending import Recommender
 from testbed.errors import StudyError
 from testbed.settings.conditions import ArmSettings
 from testbed.settings.simulation import SimulationSettings
@@ -133,11 +131,8 @@ def _choose_cache(settings: StudySettings, catalog: Catalog, trending: np.ndarra
             return popular_cache(catalog.views, size)
         case "greedy":
             slate, views = settings.session.slate, settings.session.views
-            plain = Recommender.build(Related(), catalog.graph, [], trending=trending, slate=slate)
             start = start_chances(settings.simulation, catalog, trending)
-            # The last view has no click, so its slate earns nothing.
-            demand = session_demand(plain, start, np.ones(max(views - 1, 1)), np.ones(slate))
-            return greedy_cache(catalog.graph, demand.views, size, np.ones(slate), width=width)
+            return nudger_cache(catalog.graph, start, trending, size, slate, views, width)
     return np.zeros(0)
 
 
