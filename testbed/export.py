@@ -59,7 +59,7 @@ def export_study(
 def open_data(path: str | Path, include_test: bool = False) -> Iterator[Dataset]:
     """A study, a dataset, CABaRet logs or a ratings table, as a dataset."""
     path = Path(path)
-    if not (path / FILE_NAME).is_file() or (path / "datapackage.json").is_file():
+    if not (path / FILE_NAME).is_file():
         yield load_data(path)
         return
     with tempfile.TemporaryDirectory() as folder:

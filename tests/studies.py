@@ -27,7 +27,7 @@ def write_study(folder, videos=40, clip=None, **settings):
     """
     folder.mkdir(parents=True, exist_ok=True)
     column, source = ("file", clip) if clip else ("url", "http://127.0.0.1/clip.mp4")
-    rows = [f"v{n},Video {n},{1000 - n},{int(n < 6)},30,{source}" for n in range(videos)]
+    rows = [f"v{n},Video {n},{videos - n},{int(n < 6)},30,{source}" for n in range(videos)]
     header = f"id,title,views,trending,duration_s,{column}"
     (folder / "videos.csv").write_text("\n".join([header, *rows]))
     edges = [f"v{n},v{(n + hop) % videos}" for n in range(videos) for hop in range(1, 9)]

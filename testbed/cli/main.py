@@ -1,5 +1,6 @@
 """The entry point: gathers the commands and turns a user's error into one message."""
 
+import gc
 from typing import Any
 
 import click
@@ -35,3 +36,5 @@ class Commands(click.Group):
 @click.version_option(package_name="qosrec")
 def main() -> None:
     """Run, simulate and analyse studies of QoS-aware video recommendation."""
+    # Importing the scientific libraries otherwise spends a quarter of its time collecting garbage.
+    gc.set_threshold(100_000)

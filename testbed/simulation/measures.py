@@ -19,7 +19,7 @@ RATIOS = {
     "filled_share": ("filled_slots", "slots"),
     "relevance_kept": ("relevance", "baseline_relevance"),
     "clicked_relevance": ("clicked_relevance", "clicks"),
-    "stall_ratio": ("stall_s", "content_s"),
+    "stall_ratio": ("stall_ms", "content_ms"),
     "stalled_share": ("stalled_views", "views"),
     "mean_interest": ("interest", "views"),
     "mean_qos": ("qos", "views"),
@@ -34,7 +34,7 @@ SAMPLE_SLOTS, SEARCHED_SAMPLE_SLOTS = 2_500_000, 500_000
 
 
 def ratio(totals: np.ndarray, name: str) -> Estimate:
-    return Totals(*(totals[part] for part in RATIOS[name])).estimate()
+    return Totals(*(totals[part].astype(float) for part in RATIOS[name])).estimate()
 
 
 def difference(totals: np.ndarray, reference: np.ndarray, name: str) -> Estimate:

@@ -1,18 +1,18 @@
-"""What a simulated viewer does at one view: start, rate and click."""
+"""What a simulated viewer does apart from clicking: start, and rate."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from recommender.compiled import below, inlined, kernel, uniform
-from recommender.policies.search import contains
-from recommender.slates import SlateBuffer
 from testbed.simulation.viewers.behaviour import (
     LOSS_RANGE,
     LOSS_STEPS_PER_STAR,
     NOISE_BITS,
     Behaviour,
 )
+
+Person = tuple[int, int, int, int]
 
 
 class Starts(NamedTuple):
@@ -49,55 +49,37 @@ def draw_start(starts: Starts, bits: int) -> int:
 
 
 @inlined
-def _normal(viewer: Behaviour, bits: int, rating: int) -> float:
-    """One draw holds the noise of all four ratings."""
-    return viewer.normal[(bits >> (NOISE_BITS * rating)) & ((1 << NOISE_BITS) - 1)]
+def _level(bits: int, rating: int) -> int:
+    """One draw serves all four ratings."""
+    return (bits >> (NOISE_BITS * rating)) & ((1 << NOISE_BITS) - 1)
 
 
 @inlined
-def _stars(viewer: Behaviour, rating: int, latent: float, person: int, noise: int) -> int:
-    own = viewer.person_sd[rating] * _normal(viewer, person, rating)
-    value, cuts = np.float32(latent) + own + _normal(viewer, noise, rating), viewer.cuts
-    low = (value > cuts[rating, 0]) + (value > cuts[rating, 1])
-    return 1 + low + (value > cuts[rating, 2]) + (value > cuts[rating, 3])
+def draw_person(viewer: Behaviour, bits: int) -> Person:
+    """Where one viewer's four ratings are centred, as columns of viewer.stars."""
+    own, zero = viewer.person, viewer.stars.shape[1] // 2
+    interest, qos = zero + own[0, _level(bits, 0)], zero + own[1, _level(bits, 1)]
+    return interest, qos, zero + own[2, _level(bits, 2)], zero + own[3, _level(bits, 3)]
+
+
+@inlined
+def _stars(viewer: Behaviour, rating: int, centre: int, bits: int) -> int:
+    # An unsigned index spares the check for a negative one.
+    return viewer.stars[rating, np.uint64(centre + viewer.noise[_level(bits, rating)])]
 
 
 @inlined
 def rate(
     viewer: Behaviour,
-    person: int,
-    noise: int,
+    person: Person,
+    bits: int,
     stars_lost: float,
     impairment: float,
     nudged_share: float,
 ) -> tuple[int, int, int, int]:
-    """interest, qos, qor and qoe. `person` is the same draw for all of a session's views."""
-    shift = viewer.interest_shift[int((stars_lost + LOSS_RANGE) * LOSS_STEPS_PER_STAR + 0.5)]
-    interest = _stars(viewer, 0, shift, person, noise)
-    qos = _stars(viewer, 1, viewer.qos_weight * impairment, person, noise)
-    qor = _stars(viewer, 2, viewer.qor_weight * nudged_share, person, noise)
-    return interest, qos, qor, _stars(viewer, 3, viewer.qoe_latent[qos, interest], person, noise)
-
-
-@inlined
-def click(
-    viewer: Behaviour,
-    slate: SlateBuffer,
-    size: int,
-    watched: np.ndarray,
-    watched_count: int,
-    bits: int,
-    running: np.ndarray,
-) -> int:
-    """The place that is clicked, from 0. `running` is working memory."""
-    total = 0.0
-    for place in range(size):
-        weight = viewer.position_weights[place] * (viewer.nudged_odds if slate.nudged[place] else 1)
-        if watched_count and contains(watched, watched_count, slate.video[place]):
-            weight *= viewer.watched_odds
-        total += weight
-        running[place] = total
-    mark, chosen = uniform(bits) * total, 0
-    for place in range(size - 1):
-        chosen += running[place] <= mark
-    return chosen
+    """interest, qos, qor and qoe."""
+    loss = np.uint32((stars_lost + LOSS_RANGE) * LOSS_STEPS_PER_STAR + 0.5)
+    interest = _stars(viewer, 0, person[0] + viewer.interest_shift[loss], bits)
+    qos = _stars(viewer, 1, person[1] + int(viewer.qos_weight * impairment), bits)
+    qor = _stars(viewer, 2, person[2] + int(viewer.qor_weight * nudged_share), bits)
+    return interest, qos, qor, _stars(viewer, 3, person[3] + viewer.qoe_latent[qos, interest], bits)

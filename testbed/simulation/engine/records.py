@@ -6,15 +6,13 @@ import numpy as np
 
 # Sums over a group of sessions. Every result is a ratio of two of them.
 TOTALS = np.dtype(
-    [
+    [(name, np.float64) for name in ("slots", "cached_slots", "nudged_slots", "filled_slots")]
+    + [
         (name, np.float64)
-        for name in (
-            *("sessions", "completed", "views", "interest", "qos", "qor", "qoe"),
-            *("stalled_views", "stall_s", "content_s", "clicks", "hits", "clicked_relevance"),
-            *("slots", "cached_slots", "nudged_slots", "filled_slots"),
-            *("relevance", "baseline_relevance"),
-        )
-    ],
+        for name in ("relevance", "baseline_relevance", "clicked_relevance", "content_ms")
+    ]
+    + [(name, np.int64) for name in ("interest", "qos", "qor", "qoe", "stalled_views", "stall_ms")]
+    + [(name, np.int64) for name in ("sessions", "completed", "views", "clicks", "hits")],
     align=True,
 )
 ORIGINS = ("trending", "slate", "fresh")

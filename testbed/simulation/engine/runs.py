@@ -16,11 +16,13 @@ from recommender.catalog.catalog import Catalog
 from recommender.compiled import draw
 from recommender.policies.bfs import Bfs
 from recommender.policies.candidates import Related, in_order
+from recommender.policies.qoe import Scoring
 from recommender.policies.search import new_search
 from recommender.slates import new_slate_buffer
 from testbed.settings.simulation import SimulationSettings
+from testbed.simulation.engine.menus import new_menus
 from testbed.simulation.engine.records import TOTALS, Log, new_log
-from testbed.simulation.engine.stage import delivery_of, site_of
+from testbed.simulation.engine.stage import delivery_of, site_of, with_usual_menus
 from testbed.simulation.engine.walk import Changes, Delivery, Site, Span, Workspace, walk
 from testbed.simulation.viewers.behaviour import Behaviour, behaviour_of
 from testbed.simulation.viewers.model import ViewerModel
@@ -33,6 +35,8 @@ GROUPS = 1000
 BLOCK_SLOTS = 1_000_000
 # Sessions for each place in a changing cache: to warm it up, and between two plans of a policy.
 WARM_UP_PER_PLACE, REPLAN_PER_PLACE = 20, 10
+# Making every video's menu beforehand pays in runs with this many sessions for each video.
+SESSIONS_PER_MENU = 2
 Sink = Callable[[Log], None]
 Task = Callable[[Sink | None], np.ndarray]
 
@@ -80,7 +84,11 @@ class ArmRun:
         else:
             group = math.ceil(sessions / GROUPS)
             length = max(self._block_sessions // group, 1) * group
-        play = self._replicate if changes else self._block
+        sites = self._sites
+        is_long = sessions > len(self.catalog) * len(sites) * SESSIONS_PER_MENU
+        if is_long and not (changes or sink or self._scoring):
+            sites = [with_usual_menus(site, self.behaviour) for site in sites]
+        play = self._replicate if changes else partial(self._block, sites)
         tasks = [
             partial(play, first, min(first + length, sessions), 1 if each_session else group)
             for first in range(0, sessions, length)
@@ -107,13 +115,19 @@ class ArmRun:
         return [site_of(*arguments, market, self.plain) for market in self.version.markets]
 
     @property
+    def _scoring(self) -> Scoring | None:
+        return None if self.plain else self.version.scoring.get(self.arm)
+
+    @property
     def _block_sessions(self) -> int:
         session = self.version.settings.session
         return BLOCK_SLOTS // (session.views * session.slate)
 
-    def _block(self, first: int, end: int, group: int, sink: Sink | None) -> np.ndarray:
+    def _block(
+        self, sites: list[Site], first: int, end: int, group: int, sink: Sink | None
+    ) -> np.ndarray:
         totals = np.zeros(math.ceil((end - first) / group), TOTALS)
-        for site in self._sites:
+        for site in sites:
             self._walk(site, None, self._stream, range(first, end), first, group, totals, sink)
         return totals
 
@@ -174,15 +188,22 @@ class ArmRun:
     ) -> None:
         slate, stride = site.rules.size, self._block_sessions if sink else len(sessions)
         # The padding keeps one thread's working memory off another's cache lines.
-        watched, running = np.zeros(site.views + 64, np.int32), np.zeros(slate + 32)
-        space = Workspace(new_slate_buffer(slate), watched, running, np.zeros(0, np.int64))
-        scoring = None if self.plain else self.version.scoring.get(self.arm)
+        watched, menu = np.zeros(site.views + 64, np.int32), new_menus(8, slate)
+        space = Workspace(new_slate_buffer(slate), watched, menu, np.zeros(0, np.int64))
         for first in sessions[::stride]:
             end = min(first + stride, sessions.stop)
             log = new_log((end - first) * site.views if sink else 0, slate)
             span = Span(stream, first, end, first_counted, group)
             views, slots = walk(
-                site, scoring, self._delivery, changes, self.behaviour, span, totals, log, space
+                site,
+                self._scoring,
+                self._delivery,
+                changes,
+                self.behaviour,
+                span,
+                totals,
+                log,
+                space,
             )
             if sink and views:
                 sink(Log(log.views[:views], log.slots[:slots]))

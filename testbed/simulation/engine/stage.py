@@ -8,9 +8,12 @@ from recommender.delivery.networks import single_routes, steady_links
 from recommender.delivery.plans import whole_beats
 from recommender.delivery.stars import TYPICAL_DURATION_S, StarMap, impairments
 from recommender.policies.candidates import Related
+from recommender.slates import new_slate_buffer
 from testbed.settings.simulation import SimulationSettings
 from testbed.simulation.engine.acts import start_table
+from testbed.simulation.engine.menus import new_menus, write_usual_menus
 from testbed.simulation.engine.walk import Delivery, Site
+from testbed.simulation.viewers.behaviour import Behaviour
 from testbed.study.assembly import start_chances
 from testbed.study.networks import player_of
 from testbed.study.version import Market, Version
@@ -36,7 +39,19 @@ def site_of(
         session.exclude_watched,
         start_table(start_chances(settings, catalog, market.trending)),
         np.isin(version.regions, market.regions),
+        new_menus(0, session.slate),
     )
+
+
+def with_usual_menus(site: Site, viewer: Behaviour) -> Site:
+    """Unchanged where a slate is drawn by lot or shuffled, and so differs at each view."""
+    if site.rules.shuffle or site.candidates.share.shape[1]:
+        return site
+    usual, slate = new_menus(len(site.cached), site.rules.size), new_slate_buffer(site.rules.size)
+    write_usual_menus(
+        usual, site.graph, site.fill, site.cached, site.candidates, site.rules, viewer, slate
+    )
+    return site._replace(usual=usual)
 
 
 def delivery_of(version: Version, arm: str, star_map: StarMap) -> Delivery:

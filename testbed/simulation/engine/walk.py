@@ -20,7 +20,9 @@ from recommender.policies.qoe import (
 )
 from recommender.policies.search import Search, contains, find_cached, look_up_relevance
 from recommender.slates import SlateBuffer, SlateRules, Viewing, make_slate
-from testbed.simulation.engine.acts import Starts, click, draw_start, rate
+from testbed.simulation.engine import menus
+from testbed.simulation.engine.acts import Starts, draw_person, draw_start, rate
+from testbed.simulation.engine.menus import Menus, click, lists_any, write_menu
 from testbed.simulation.engine.records import (
     ABANDONED,
     COMPLETED,
@@ -34,12 +36,15 @@ from testbed.simulation.viewers.behaviour import Behaviour
 
 # A session's stream of draws: two of its own, then this many for each step.
 _PERSON, _NETWORK, _DRAWS_PER_STEP = 0, 1, 8
-_SLATE, _NOISE, _LEAVING, _CLICK, _PHASE, _START = range(6)
+_SLATE, _NOISE, _LEAVING, _FRESH, _PHASE, _START = range(6)
 _RESTART_TRIES = 8
 
 
 class Site(NamedTuple):
-    """One arm in one market. Session n is in region n modulo the number of regions."""
+    """One arm in one market. Session n is in region n modulo the number of regions.
+
+    `usual` has each video's menu, or no rows.
+    """
 
     graph: RelatedGraph
     fill: np.ndarray
@@ -50,6 +55,7 @@ class Site(NamedTuple):
     exclude_watched: bool
     starts: Starts
     serves_region: np.ndarray
+    usual: Menus
 
 
 class Delivery(NamedTuple):
@@ -89,7 +95,7 @@ class Span(NamedTuple):
 class Workspace(NamedTuple):
     slate: SlateBuffer
     watched: np.ndarray
-    running: np.ndarray
+    menu: Menus
     no_waits: np.ndarray
 
 
@@ -107,7 +113,8 @@ def walk(
 ) -> tuple[int, int]:
     """Play the sessions of `span`, and return the numbers of views and slots logged."""
     slate, watched, cached = space.slate, space.watched, site.cached
-    logged_views, logged_slots = 0, 0
+    usual, logged_views, logged_slots = site.usual, 0, 0
+    remembers = len(usual.videos) > 0 and len(log.views) == 0
     regions = len(site.serves_region)
     region = (span.first - 1) % regions
     group, in_group = divmod(span.first - span.origin - 1, span.group)
@@ -119,7 +126,7 @@ def walk(
         if not site.serves_region[region]:
             continue
         total, seed = totals[group], draw(span.stream, session)
-        person, network = draw(seed, _PERSON), _network(delivery, region, seed)
+        person, network = draw_person(viewer, draw(seed, _PERSON)), _network(delivery, region, seed)
         video = draw_start(site.starts, draw(seed, 2 + _START))
         origin, position, nudged, relevance = TRENDING, 0, False, -1.0
         stars_lost, surprise = 0.0, 0.0
@@ -127,26 +134,15 @@ def walk(
         for step in range(site.views):
             at = 2 + step * _DRAWS_PER_STEP
             is_cached = cached[video]
+            shift = interest_shift(surprise, step) if scoring is not None else 0.0
             excluded = step if site.exclude_watched else 0
-            row = video
-            if changes is not None:
-                request(changes.cache, video)
-                if changes.searches:
-                    row = _search(site, changes, video, watched, excluded)
-            shift = interest_shift(surprise, step)
             viewing = Viewing(video, watched, excluded, draw(seed, at + _SLATE), network, shift)
-            size = make_slate(
-                site.graph,
-                site.fill,
-                cached,
-                site.candidates,
-                row,
-                scoring,
-                site.rules,
-                viewing,
-                slate,
-            )
-            nudged_share, usual_relevance = _count_slate(total, slate, size, cached)
+            if remembers and not lists_any(usual.videos[video], watched, step):
+                offered, facts = usual.videos[video], usual.facts[video]
+            else:
+                offered, facts = space.menu.videos[0], space.menu.facts[0]
+                _new_menu(site, scoring, changes, viewer, viewing, step, space)
+            size = _count_menu(total, facts)
 
             duration_s = delivery.fixed[video, 0]
             impaired, startup_ms, stalls, stall_ms = _deliver(
@@ -154,7 +150,7 @@ def walk(
             )
             noise = draw(seed, at + _NOISE)
             interest, qos, qor, qoe = rate(
-                viewer, person, noise, stars_lost, impaired, nudged_share
+                viewer, person, noise, stars_lost, impaired, facts[menus.NUDGED_SHARE]
             )
             if scoring is not None:
                 surprise += interest - prior_interest(scoring, relevance)
@@ -164,24 +160,22 @@ def walk(
             total["qor"] += qor
             total["qoe"] += qoe
             total["stalled_views"] += stalls > 0
-            total["stall_s"] += stall_ms * 0.001
-            total["content_s"] += duration_s
+            total["stall_ms"] += stall_ms
+            total["content_ms"] += 1000 * duration_s
             if origin == SLATE:
                 total["clicks"] += 1
                 total["hits"] += is_cached
                 total["clicked_relevance"] += relevance
 
             leaving, outcome, chosen = draw(seed, at + _LEAVING), CONTINUED, -1
-            watched[step] = video
+            watched[step], next_relevance, next_nudged = video, -1.0, False
             if step == site.views - 1 or size == 0:
                 outcome = COMPLETED
                 total["completed"] += 1
             elif uniform(leaving) < (viewer.quit_by_qoe[qoe] if step else viewer.quit_first):
                 outcome = ABANDONED
-            elif uniform(leaving >> 32) >= viewer.fresh_start:
-                known = step if not site.exclude_watched and viewer.watched_odds != 1 else 0
-                bits = draw(seed, at + _CLICK)
-                chosen = click(viewer, slate, size, watched, known, bits, space.running)
+            elif not viewer.fresh_start or uniform(draw(seed, at + _FRESH)) >= viewer.fresh_start:
+                chosen, next_relevance, next_nudged = click(facts, size, leaving >> 32)
 
             if len(log.views):
                 view = log.views[logged_views]
@@ -197,14 +191,14 @@ def walk(
 
             if outcome != CONTINUED:
                 break
+            position, relevance, nudged = chosen + 1, next_relevance, next_nudged
             if chosen >= 0:
-                video, origin, position = slate.video[chosen], SLATE, chosen + 1
-                nudged, relevance = slate.nudged[chosen], np.float64(slate.relevance[chosen])
-                stars_lost = viewer.interest_loss * nudged
-                stars_lost += viewer.relevance_loss * (usual_relevance - relevance)
+                video, origin = offered[chosen], SLATE
+                lacking = facts[menus.USUAL_RELEVANCE] - relevance
+                stars_lost = viewer.interest_loss * nudged + viewer.relevance_loss * lacking
             else:
                 video = _restart(site, watched, step + 1, draw(seed, at + _DRAWS_PER_STEP + _START))
-                origin, position, nudged, relevance, stars_lost = FRESH, 0, False, -1.0, 0.0
+                origin, stars_lost = FRESH, 0.0
     return logged_views, logged_slots
 
 
@@ -228,25 +222,39 @@ def _search(site: Site, changes: Changes, video: int, watched: np.ndarray, exclu
 
 
 @inlined
-def _count_slate(
-    total: np.ndarray, slate: SlateBuffer, size: int, cached: np.ndarray
-) -> tuple[float, float]:
-    """Add the slate to the totals. Returns its nudged share, and its baseline's mean relevance."""
-    in_cache, nudged, filled, relevance, baseline = 0, 0, 0, np.float32(0), np.float32(0)
-    for place in range(size):
-        in_cache += cached[slate.video[place]]
-        nudged += slate.nudged[place]
-        filled += slate.relevance[place] == 0
-        relevance += slate.relevance[place]
-        baseline += slate.baseline_relevance[place]
-    total["slots"] += size
-    total["cached_slots"] += in_cache
-    total["nudged_slots"] += nudged
-    total["filled_slots"] += filled
-    total["relevance"] += relevance
-    total["baseline_relevance"] += baseline
-    per_slot = 1 / max(size, 1)
-    return nudged * per_slot, float(baseline) * per_slot
+def _new_menu(
+    site: Site,
+    scoring: Scoring | None,
+    changes: Changes | None,
+    viewer: Behaviour,
+    viewing: Viewing,
+    step: int,
+    space: Workspace,
+) -> None:
+    row = viewing.video
+    if changes is not None:
+        request(changes.cache, viewing.video)
+        if changes.searches:
+            row = _search(site, changes, viewing.video, space.watched, viewing.excluded_count)
+    slate, menu, cached = space.slate, space.menu, site.cached
+    size = make_slate(
+        site.graph, site.fill, cached, site.candidates, row, scoring, site.rules, viewing, slate
+    )
+    offered_again = step - viewing.excluded_count
+    write_menu(
+        menu.videos[0], menu.facts[0], slate, size, cached, viewer, space.watched, offered_again
+    )
+
+
+@inlined
+def _count_menu(total: np.ndarray, facts: np.ndarray) -> int:
+    total["slots"] += facts[menus.SIZE]
+    total["cached_slots"] += facts[menus.CACHED]
+    total["nudged_slots"] += facts[menus.NUDGED]
+    total["filled_slots"] += facts[menus.FILLED]
+    total["relevance"] += facts[menus.RELEVANCE]
+    total["baseline_relevance"] += facts[menus.BASELINE_RELEVANCE]
+    return int(facts[menus.SIZE])
 
 
 @inlined

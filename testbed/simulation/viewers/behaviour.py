@@ -11,16 +11,20 @@ from testbed.settings.simulation import SimulationSettings
 from testbed.simulation.viewers.model import ViewerModel
 
 NOISE_BITS = 12
+# Latent values are whole numbers of steps, so that a rating is two look-ups. A step is 1/256 of the
+# noise's deviation, which moves no mean by more than 0.003 stars.
+STEPS = 256
 # The table of interest lost runs from -LOSS_RANGE to LOSS_RANGE stars.
 LOSS_RANGE, LOSS_STEPS_PER_STAR = 8, 100
 
 
 class Behaviour(NamedTuple):
-    """Arrays with a row for each rating follow the order of RATINGS."""
+    """Latent values are in STEPS. `person` and `stars` have a row for each of RATINGS, and
+    `stars` has its zero in the middle column."""
 
-    normal: np.ndarray
-    cuts: np.ndarray
-    person_sd: np.ndarray
+    noise: np.ndarray
+    person: np.ndarray
+    stars: np.ndarray
     interest_loss: float
     relevance_loss: float
     interest_shift: np.ndarray
@@ -40,16 +44,28 @@ def behaviour_of(model: ViewerModel, settings: SimulationSettings, slate: int) -
     levels = 1 << NOISE_BITS
     losses = np.arange(-LOSS_RANGE * LOSS_STEPS_PER_STAR, LOSS_RANGE * LOSS_STEPS_PER_STAR + 1)
     fitted = settings.clicks == "fitted"
+    ratings = [model.ratings[name] for name in RATINGS]
+    normal = ndtri((np.arange(levels) + 0.5) / levels)
+    person = np.outer([rating.person_sd for rating in ratings], normal)
+    interest = model.ratings["interest"].shift_for(losses / LOSS_STEPS_PER_STAR)
+    qos, qor = (
+        model.ratings["qos"].weights["impairment"],
+        model.ratings["qor"].weights["nudged_share"],
+    )
+    qoe = _qoe_latent(model, settings.qoe_shape)
+    largest_shift = np.abs([*interest, qos, qor, *qoe.ravel()]).max()
+    reach = int(STEPS * (normal.max() + person.max() + largest_shift)) + 4
+    latents = np.arange(-reach, reach + 1) / STEPS
     return Behaviour(
-        normal=ndtri((np.arange(levels) + 0.5) / levels).astype(np.float32),
-        cuts=np.array([model.ratings[name].cuts for name in RATINGS], np.float32),
-        person_sd=np.array([model.ratings[name].person_sd for name in RATINGS], np.float32),
+        noise=_in_steps(normal),
+        person=_in_steps(person),
+        stars=np.array([1 + np.searchsorted(rating.cuts, latents) for rating in ratings], np.uint8),
         interest_loss=settings.interest_loss,
         relevance_loss=settings.relevance_loss,
-        interest_shift=model.ratings["interest"].shift_for(losses / LOSS_STEPS_PER_STAR),
-        qos_weight=model.ratings["qos"].weights["impairment"],
-        qor_weight=model.ratings["qor"].weights["nudged_share"],
-        qoe_latent=_qoe_latent(model, settings.qoe_shape),
+        interest_shift=_in_steps(interest),
+        qos_weight=STEPS * qos,
+        qor_weight=STEPS * qor,
+        qoe_latent=_in_steps(qoe),
         star_map=model.star_map(),
         position_weights=_position_weights(model, settings, slate),
         nudged_odds=model.nudged_odds if fitted else 1.0,
@@ -58,6 +74,10 @@ def behaviour_of(model: ViewerModel, settings: SimulationSettings, slate: int) -
         quit_first=model.quit_first * settings.quitting,
         quit_by_qoe=_quit_by_qoe(model, settings.quit_effect) * settings.quitting,
     )
+
+
+def _in_steps(latent: np.ndarray) -> np.ndarray:
+    return np.round(STEPS * latent).astype(np.int32)
 
 
 def _qoe_latent(model: ViewerModel, shape: str) -> np.ndarray:

@@ -37,8 +37,8 @@ class RatingModel(_Part):
     """
 
     cuts: tuple[float, float, float, float]
-    person_sd: float = Field(ge=0)
-    weights: dict[str, float]
+    person_sd: float = Field(ge=0, le=10)
+    weights: dict[str, Annotated[float, Field(ge=-50, le=50)]]
 
     @model_validator(mode="after")
     def cuts_rise(self) -> Self:

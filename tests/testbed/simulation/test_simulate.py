@@ -106,7 +106,10 @@ def test_a_seed_gives_the_same_output_on_any_number_of_workers(tmp_path, rule):
 
 def test_the_dataset_matches_the_summary_and_is_analysed_as_simulated(tmp_path, qosrec):
     out = tmp_path / "out"
-    experiment(tmp_path, simulation={"fresh_start": 0.1})
+    # Few videos, so that the run without a dataset is long enough to reuse its slates.
+    experiment(
+        tmp_path, catalog={"generate": 200}, cache={"size": 20}, simulation={"fresh_start": 0.1}
+    )
     qosrec("simulate", tmp_path, "--sessions", 500, "--seed", 3, "--out", out)
     qosrec(
         "simulate", tmp_path, "--sessions", 500, "--seed", 3, "--out", tmp_path, "--summary-only"
