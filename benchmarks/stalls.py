@@ -26,17 +26,21 @@ RECORD_FRAMES = """() => {
 }"""
 
 
+def _reports_the_end(response) -> bool:
+    return '"ended"' in (response.request.post_data or "")
+
+
 def measure() -> list[Figure]:
     with tempfile.TemporaryDirectory() as scratch, sync_playwright() as playwright:
         folder = Path(scratch)
-        write_clip(folder / "clip.mp4", "Forest", "at dawn", int(STALLS * EVERY_S) + 1, seed=0)
+        write_clip(folder / "clip.mp4", "Forest", "at dawn", round(STALLS * EVERY_S + 0.75), seed=0)
         delivery = {"stall_every_s": EVERY_S, "stall_ms": STALL_MS}
         with served(write_study(folder, clip="clip.mp4", delivery=delivery)) as (url, _):
             page = playwright.chromium.launch(**chromium_options()).new_page()
             acting.reach_first_video(page, url, "Video 1")
             page.evaluate(RECORD_FRAMES)
             page.locator("#play").click()
-            page.wait_for_event("requestfinished", lambda r: '"ended"' in (r.post_data or ""), 3e5)
+            page.wait_for_event("response", _reports_the_end, timeout=300_000)
             media_s, shown_ms = np.array(page.evaluate("presented")).T
         logged_ms = exported(folder).events.filter(type="stall")["duration_ms"].to_numpy()
 

@@ -1,0 +1,109 @@
+"""The baseline for the simulator: the same viewers in a plain Python loop.
+
+It searches to depth 2 at each view and stops once the slate is full. It takes a video's relevance
+from the first path that finds it, which is less work than the simulator's largest product.
+"""
+
+import random
+from bisect import bisect
+from collections import Counter, OrderedDict
+
+import numpy as np
+
+from testbed import Experiment
+from testbed.simulation.viewers.behaviour import STEPS
+
+
+class PlainSimulator:
+    def __init__(self, experiment: Experiment, arm: str) -> None:
+        version, graph = experiment.version, experiment.version.graph
+        lists = map(graph.list_of, range(graph.size))
+        self.related = [
+            list(zip(graph.related[at].tolist(), graph.relevance[at].tolist(), strict=True))
+            for at in lists
+        ]
+        self.nudges = version.settings.arms[arm].policy == "bfs"
+        self.is_lru = version.settings.cache.changes
+        self.trending = version.markets[0].trending.tolist()
+        self.cache = OrderedDict.fromkeys(version.markets[0].cached.tolist())
+        self.viewers, behaviour = experiment.viewers, experiment.arm(arm).behaviour
+        self.quit_by_qoe = behaviour.quit_by_qoe.tolist()
+        self.qoe_latent = (behaviour.qoe_latent / STEPS).tolist()
+        self.nudge_shift = float(
+            self.viewers.ratings["interest"].shift_for(np.array([behaviour.interest_loss]))[0]
+        )
+        self.stalled_shift = behaviour.qos_weight / STEPS * (4.31 - 1.87) / (4.31 - 1)
+        self.durations = version.duration_s.tolist()
+
+    def search(self, video, watched):
+        found, cache = {}, self.cache
+        for other, relevance in self.related[video]:
+            if other in cache and other not in watched:
+                found[other] = relevance
+                if len(found) == 5:
+                    return found
+        for neighbour, first in self.related[video]:
+            for other, second in self.related[neighbour]:
+                if other in cache and other not in watched and other not in found:
+                    found[other] = first * second
+                    if len(found) == 5:
+                        return found
+        return found
+
+    def run(self, sessions: int) -> Counter:
+        rng, viewers, cache, total = random.Random(0), self.viewers, self.cache, Counter()
+        models = [viewers.ratings[name] for name in ("interest", "qos", "qor", "qoe")]
+        cuts, qor_weight = [model.cuts for model in models], models[2].weights["nudged_share"]
+        for _ in range(sessions):
+            person = [rng.gauss(0, model.person_sd) for model in models]
+            video, watched, nudged = rng.choice(self.trending), set(), False
+            for step in range(5):
+                hit = video in cache
+                watched.add(video)
+                if self.is_lru:
+                    cache[video] = None
+                    cache.move_to_end(video)
+                    if len(cache) > 500:
+                        cache.popitem(last=False)
+                baseline = {}
+                for other, relevance in self.related[video]:
+                    if other not in watched:
+                        baseline[other] = relevance
+                        if len(baseline) == 5:
+                            break
+                slate = self.search(video, watched) if self.nudges else {}
+                for other, relevance in baseline.items():
+                    if len(slate) < 5:
+                        slate.setdefault(other, relevance)
+                nudges = [other not in baseline for other in slate]
+                shifts = (
+                    self.nudge_shift * nudged,
+                    self.stalled_shift * (not hit),
+                    qor_weight * sum(nudges) / 5,
+                )
+                interest, qos, qor = (
+                    1 + bisect(cuts[n], shifts[n] + person[n] + rng.gauss()) for n in range(3)
+                )
+                qoe = 1 + bisect(cuts[3], self.qoe_latent[qos][interest] + person[3] + rng.gauss())
+                total["views"] += 1
+                total["interest"] += interest
+                total["qos"] += qos
+                total["qor"] += qor
+                total["qoe"] += qoe
+                total["clicks"] += step > 0
+                total["hits"] += hit and step > 0
+                total["stalls"] += 0 if hit else self.durations[video] // 8
+                total["cached_slots"] += sum(other in cache for other in slate)
+                total["relevance"] += sum(slate.values())
+                total["baseline_relevance"] += sum(baseline.values())
+                if step == 4 or rng.random() < (
+                    self.quit_by_qoe[qoe] if step else viewers.quit_first
+                ):
+                    break
+                weights = [
+                    w * viewers.nudged_odds**n
+                    for w, n in zip(viewers.position_weights, nudges, strict=True)
+                ]
+                [video] = rng.choices(list(slate), weights)
+                nudged = video not in baseline
+        return total

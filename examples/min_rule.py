@@ -1,0 +1,158 @@
+"""The whole chain: train QoS models, rank by min(QoS, interest), simulate and report.
+
+python examples/min_rule.py WSDREAM CRAWL OUT
+"""
+
+import argparse
+import math
+import subprocess
+import sys
+from pathlib import Path
+
+import polars as pl
+import tomli_w
+from matplotlib.figure import Figure
+from scipy.optimize import brentq
+
+from analysis import write_csv
+from recommender import popular_cache
+from testbed import Experiment, Study, sweep
+
+MODELS = ["service-mean", "nfmf", "llmqos", "stack"]
+DENSITY = 0.05
+SHAPES = ["min", "additive"]
+# The scale factors, as multiples of the one at which half of un-nudged views stall.
+MULTIPLES = [0.5, 1, 2]
+BASELINE, ORACLE = "interest only", "min with true QoS"
+
+
+def qosrec(*arguments: object) -> None:
+    subprocess.run(
+        [sys.executable, "-m", "testbed", *map(str, arguments)], check=True, stdout=sys.stderr
+    )
+
+
+def write_cache(out: Path, crawl: Path) -> None:
+    """The 500 most viewed videos after the 50 trending ones.
+
+    Trending videos fill the crawl's many short lists in every arm alike. If they were cached, too
+    few views would depend on the network.
+    """
+    out.mkdir(parents=True, exist_ok=True)
+    (out / "study.toml").write_text(tomli_w.dumps({"catalog": {"crawl": str(crawl.resolve())}}))
+    catalog = Experiment.of(Study.open(out)).catalog
+    cached = popular_cache(catalog.views, 550)[50:]
+    (out / "cached.txt").write_text("\n".join(catalog.ids[video] for video in cached))
+
+
+def write_study(out: Path, data: Path, crawl: Path, scale: float, arms: dict) -> Study:
+    settings = {
+        "title": "The min rule on WS-DREAM networks",
+        # A region that the table lacks draws its viewers from all of the table's users.
+        "regions": ["anywhere"],
+        "catalog": {"crawl": str(crawl.resolve())},
+        "cache": {"file": "cached.txt"},
+        "network": {"table": str(data.resolve()), "scale": scale},
+        "arms": arms,
+        "simulation": {"start": "popular", "relevance_loss": 1.0},
+    }
+    (out / "study.toml").write_text(tomli_w.dumps(settings))
+    return Study.open(out)
+
+
+def middle_scale(out: Path, data: Path, crawl: Path) -> float:
+    def excess(log_scale: float) -> float:
+        study = write_study(out, data, crawl, math.exp(log_scale), {"plain": {}})
+        return Experiment.of(study).run(20_000).arms["plain"].results["stalled_share"].value - 0.5
+
+    return float(f"{math.exp(brentq(excess, 0, 10, xtol=0.03)):.2g}")
+
+
+def with_share_of_gain(results: pl.DataFrame) -> pl.DataFrame:
+    """Each arm's gain in qoe over the baseline, as a share of the true-QoS arm's (delta method)."""
+
+    def of(arm: str, column: pl.Expr) -> pl.Expr:
+        return (
+            column.filter(pl.col("arm") == arm)
+            .first()
+            .over("network.scale", "simulation.qoe_shape")
+        )
+
+    qoe, error = pl.col("mean_qoe"), pl.col("mean_qoe_high") - pl.col("mean_qoe")
+    gain = of(ORACLE, qoe) - of(BASELINE, qoe)
+    share = (qoe - of(BASELINE, qoe)) / gain
+    spread = error**2 + ((1 - share) * of(BASELINE, error)) ** 2 + (share * of(ORACLE, error)) ** 2
+    half = (
+        pl.when(pl.col("arm").is_in([BASELINE, ORACLE]))
+        .then(0)
+        .otherwise(spread.sqrt() / gain.abs())
+    )
+    return results.with_columns(
+        gain_kept=share, gain_kept_low=share - half, gain_kept_high=share + half
+    )
+
+
+def plot(results: pl.DataFrame, path: Path) -> None:
+    figure = Figure(figsize=(9, 5.6), layout="constrained")
+    panels = figure.subplots(len(SHAPES), len(MULTIPLES), sharex=True, sharey=True).T.ravel()
+    groups = results.group_by("network.scale", "simulation.qoe_shape", maintain_order=True)
+    for axes, ((scale, shape), rows) in zip(panels, groups, strict=True):
+        rows = rows.reverse()
+        error = rows["mean_qoe_high"] - rows["mean_qoe"]
+        axes.errorbar(rows["mean_qoe"], rows["arm"].to_list(), xerr=error, fmt="o", color="#0072B2")
+        axes.axvline(rows.filter(arm=BASELINE)["mean_qoe"][0], color="0.5", linewidth=0.8)
+        axes.set_title(f"Scale {scale:g}, {shape} viewer", loc="left", fontsize=10)
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.grid(alpha=0.25)
+    figure.supxlabel("Mean qoe of simulated viewers, in stars", fontsize=10)
+    figure.savefig(path, dpi=130)
+
+
+def print_table(results: pl.DataFrame) -> None:
+    def cell(row: dict, name: str, style: str) -> str:
+        return f"{row[name]:{style}} ± {(row[f'{name}_high'] or row[name]) - row[name]:{style}}"
+
+    shaped = " | ".join(f"qoe, {shape} viewer | Gain kept" for shape in SHAPES)
+    print(f"| Scale | Arm | Stall ratio | Relevance kept | {shaped} |\n|---{'|---' * 7}|")
+    for (scale, arm), rows in results.group_by("network.scale", "arm", maintain_order=True):
+        viewers = rows.to_dicts()
+        cells = [cell(viewers[0], name, ".3f") for name in ("stall_ratio", "relevance_kept")]
+        for row in viewers:
+            cells += [cell(row, "mean_qoe", ".3f"), cell(row, "gain_kept", ".0%")]
+        print(f"| {scale:g} | {arm} | {' | '.join(cells)} |")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    for name in ("wsdream", "crawl", "out"):
+        parser.add_argument(name, type=Path)
+    parser.add_argument("--models", nargs="+", default=MODELS, help="QoS only uses the last")
+    parser.add_argument("--sessions", type=int, default=1_000_000)
+    options = parser.parse_args()
+    out, data, crawl = options.out, options.wsdream, options.crawl
+
+    write_cache(out, crawl)
+    scale = middle_scale(out, data, crawl)
+    for model in options.models:
+        if not (file := out / f"{model}.model").exists():
+            qosrec("qos", "train", data, "--model", model, "--density", DENSITY, "--out", file)
+    arms = {
+        "no nudging": {"policy": "related"},
+        BASELINE: {"policy": "qoe", "rank_by": "interest"},
+        "bfs": {"policy": "bfs"},
+        "QoS only": {"policy": "qoe", "rank_by": "qos", "qos_model": file.name},
+        **{f"min with {m}": {"policy": "qoe", "qos_model": f"{m}.model"} for m in options.models},
+        ORACLE: {"policy": "qoe", "true_qos": True},
+    }
+    write_study(out, data, crawl, scale, arms)
+    vary = {"network.scale": [scale * m for m in MULTIPLES], "simulation.qoe_shape": SHAPES}
+    results = with_share_of_gain(sweep(out, vary, options.sessions, out))
+    write_csv(results, out / "min-rule.csv")
+    plot(results, out / "min-rule.png")
+    qosrec("simulate", out, "--sessions", 2000, "--out", out / "dataset")
+    qosrec("analyze", out / "dataset", "--out", out / "report")
+    print_table(results)
+
+
+if __name__ == "__main__":
+    main()
