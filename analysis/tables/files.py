@@ -4,7 +4,6 @@ import csv
 import io
 import zipfile
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
@@ -18,20 +17,19 @@ from analysis.tables.saved import SavedTable
 MAX_BYTES = 1_000_000_000
 MAX_PARQUET_ROWS = 100_000_000
 _HEAD_CHARACTERS = 100_000
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _SEPARATORS = ",;\t|"
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
 def read_text(path: str | Path) -> str:
-    """The text of a file in any usual encoding, with no byte-order mark."""
+    """The text of a file in UTF-8, UTF-16 or Windows-1252, with no byte-order mark."""
     path = Path(path)
     _check_size(path, path.stat().st_size)
-    data = path.read_bytes()
-    # Left to guess, the library takes short UTF-8 files, our own too, for other encodings.
-    with suppress(UnicodeDecodeError):
-        if b"\0" not in data[:_HEAD_CHARACTERS]:
-            return data.decode("utf-8-sig")
-    match = charset_normalizer.from_bytes(data).best()
+    # With a real sample to judge by, the library takes some short UTF-8 files for other encodings.
+    match = charset_normalizer.from_path(
+        path, cp_isolation=_ENCODINGS, steps=1, chunk_size=1, preemptive_behaviour=False
+    ).best()
     if match is None:
         raise DataError(f"{path} is not a text file. Save it as UTF-8 text.")
     return str(match).lstrip("\ufeff")
