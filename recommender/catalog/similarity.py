@@ -1,5 +1,6 @@
 """Related lists from the text of titles and tags."""
 
+import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
@@ -19,7 +20,9 @@ def related_by_text(texts: Sequence[str], length: int = 50) -> RelatedGraph:
     """For each text, the `length` most similar others by the cosine of their TF-IDF vectors."""
     from sklearn.feature_extraction.text import TfidfVectorizer
 
-    vectorizer = TfidfVectorizer(token_pattern=WORD, sublinear_tf=True, dtype=np.float32)
+    vectorizer = TfidfVectorizer(
+        preprocessor=_folded, token_pattern=WORD, sublinear_tf=True, dtype=np.float32
+    )
     if not any(map(vectorizer.build_analyzer(), texts)):
         return graph_from_edges(len(texts), [], [])
     by_video = vectorizer.fit_transform(texts)
@@ -35,6 +38,11 @@ def related_by_text(texts: Sequence[str], length: int = 50) -> RelatedGraph:
     video, place = np.nonzero(related >= 0)
     score = np.minimum(cosine[video, place], 1)
     return graph_from_edges(len(texts), video, related[video, place], score)
+
+
+def _folded(text: str) -> str:
+    """A Mac's file names spell accents differently from a typed title."""
+    return unicodedata.normalize("NFKC", text).casefold()
 
 
 @kernel

@@ -1,5 +1,6 @@
 """Reads related lists: the researcher's table of edges, or a crawl."""
 
+import re
 from pathlib import Path
 
 import polars as pl
@@ -11,6 +12,7 @@ from testbed.sources.videos import MAX_DURATION_S, video_frame
 
 # Fields of a crawl's row: id, uploader, age, category, length, views, rate, ratings, comments.
 _UPLOADER, _CATEGORY, _LENGTH, _VIEWS, _RELATED = 1, 3, 4, 5, 9
+_COUNT = re.compile(r"[0-9]*|[0-9]{1,3}([.,\s][0-9]{3})+")
 
 
 def read_related(path: Path) -> pl.DataFrame:
@@ -35,15 +37,16 @@ def read_crawl(path: Path) -> tuple[pl.DataFrame, pl.DataFrame]:
     lists = []
     for file in files:
         for number, line in enumerate(read_text(file).splitlines(), 1):
-            fields = [field.strip() for field in line.strip().split("\t")]
+            fields = [field.strip(' "') for field in line.rstrip().split("\t")]
             if len(fields) == 1 or fields[0] in videos:
                 continue
-            try:
-                length, views = (float(fields[i]) if fields[i] else None for i in (_LENGTH, _VIEWS))
-            except (IndexError, ValueError):
+            counts = fields[_LENGTH : _VIEWS + 1]
+            if not (len(counts) == 2 and all(fields[:2]) and all(map(_COUNT.fullmatch, counts))):
                 raise StudyError(
-                    f"{file}, line {number}: fields 5 and 6 should be the length and the views."
-                ) from None
+                    f"{file}, line {number} should start with an id, an uploader, an age and a "
+                    "category, then the length and the views as whole numbers."
+                )
+            length, views = (float(re.sub(r"\D", "", count)) if count else None for count in counts)
             length = length if length and 0 < length <= MAX_DURATION_S else None
             videos[fields[0]] = (fields[_UPLOADER], fields[_CATEGORY], length, views)
             lists.append(fields[_RELATED:])

@@ -39,7 +39,7 @@ def _read_trace(file: Path) -> Trace:
     length_s, kbps, response_time_s = read(file, read_text(file))
     values = np.concatenate([length_s, kbps, [response_time_s]])
     if not np.all(np.isfinite(values) & (values >= 0)):
-        raise StudyError(f"{file}: times must rise, and no throughput may be negative.")
+        raise StudyError(f"{file}: times must rise, and each value must be a number of 0 or more.")
     if length_s.sum() < 0.1 or not (kbps * length_s).any():
         raise StudyError(f"{file}: a trace needs some throughput, over at least 100 ms.")
     return length_s[length_s > 0], kbps[length_s > 0], response_time_s

@@ -37,6 +37,7 @@ def test_text_similarity_is_the_cosine_of_tf_idf():
 def test_text_similarity_reads_any_script_and_survives_having_no_words():
     graph = related_by_text(["Θάλασσα ήλιος", "東京の夜", "θάλασσα", "東京駅", "हिंदी गाना", "गाना"])
     assert graph.related.tolist() == [2, 3, 0, 1, 5, 4]
+    assert related_by_text(["Caf\u00e9", "cafe\u0301"]).related.tolist() == [1, 0]
     assert related_by_text(["", "!!"]).related.size == 0
 
 

@@ -113,6 +113,18 @@ def test_a_crawl_is_read_without_its_empty_rows_loops_and_outside_ids(tmp_path, 
     assert not np.any(np.repeat(np.arange(graph.size), lengths) == graph.related)
 
 
+def test_a_crawl_that_a_spreadsheet_saved_keeps_its_counts(tmp_path):
+    set_settings(tmp_path, catalog={"crawl": "crawl.txt"})
+    rows = '"a"\t"u"\t1\tPets\t154\t331.333\t4\t1\t1\t"b"\nb\tu\t1\tPets\t9\t1,429\t4\t1\t1\n'
+    made = built(tmp_path, crawl_txt=rows)
+    assert (made.built.catalog.views.tolist(), related_to(made.version, "a")) == (
+        [331333, 1429],
+        ["b"],
+    )
+    with pytest.raises(StudyError, match="line 3 should start with"):
+        built(tmp_path, crawl_txt=rows + "Total\t\t2\t\t163\t332762")
+
+
 def test_trending_tables_make_a_youtube_catalog_just_as_they_are(tmp_path, shared_data):
     tables = [str(shared_data / "trending" / f"{region}.csv") for region in ("US", "BR")]
     set_settings(tmp_path, catalog={"videos": tables})
