@@ -1,6 +1,6 @@
 """Writes docs/prediction-results.md: every model's test errors on the WS-DREAM sample.
 
-It takes most of an hour on two cores. Finished runs are kept in build/, so it can be resumed;
+It takes about 45 minutes of processor time. Finished runs are kept in build/, so it can be resumed;
 delete them after changing a model's code.
 """
 
@@ -24,10 +24,10 @@ RUNS = [
         for model, density, seed in product(MODELS, DENSITIES, SEEDS)
         if not model.endswith("-paper")
     ),
-    *(Run("nfmf-paper", 0.05, seed) for seed in SEEDS),
-    Run("llmqos-paper", 0.05, 0, ROBERTA_PRECISION),
+    *(Run("nfmf-paper", 0.05, seed, {"patience": 15}) for seed in SEEDS),
     *(Run("nfmf", 0.05, seed, {"text_model": DEFAULT_TEXT_MODEL}) for seed in SEEDS),
 ]
+RT_ONLY_RUNS = [Run("llmqos-paper", 0.05, 0, ROBERTA_PRECISION)]
 FOLDER = ROOT / "build" / "prediction-results"
 PAGE = ROOT / "docs" / "prediction-results.md"
 # MAE and RMSE of multi-task NFMF, from Tables 2 and 3 of its paper.
@@ -36,6 +36,7 @@ PUBLISHED = {
     "tp": {0.025: (15.0484, 50.7271), 0.05: (12.2152, 42.7626), 0.1: (10.7113, 38.3328)},
 }
 LABELS = {
+    "nfmf-paper patience=15": "nfmf-paper",
     "llmqos-paper precision=bfloat16": "llmqos-paper (one seed)",
     f"nfmf text_model={DEFAULT_TEXT_MODEL}": "nfmf with text features",
 }
@@ -54,8 +55,11 @@ Response time (rt) is in seconds and throughput (tp) in kbps. A blank was not ru
 {errors}
 
 \\* From another test set: the paper used the whole matrices, so its row is a guide and not a
-like-for-like comparison. `llmqos-paper` reads RoBERTa in bfloat16; the other models with text read
-MiniLM. No figure is quoted from the llmQoS paper, which chose its epoch on the test set.
+like-for-like comparison. No figure is quoted from the llmQoS paper, which chose its epoch on the
+test set.
+
+`nfmf-paper` stops after 15 epochs without gain, and `llmqos-paper` after 30. The latter reads
+RoBERTa in bfloat16; the other models with text read MiniLM.
 
 ## The default model in full
 
@@ -83,6 +87,7 @@ def main() -> None:
     data = read_wsdream(DATA / "wsdream")
     with progress_bar("Evaluating") as progress:
         results = grid.run_grid(data, RUNS, FOLDER, progress=progress)
+        results += grid.run_grid(data.only("rt"), RT_ONLY_RUNS, FOLDER, progress=progress)
     means = summary.means_table(summary.runs_table(results))
     protocol = textwrap.fill(summary.protocol(data, RUNS), 100)
     PAGE.write_text(TEXT.format(protocol=protocol, errors=_errors(means), default=_default(means)))

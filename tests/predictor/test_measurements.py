@@ -104,7 +104,9 @@ def test_memory_follows_the_cells_not_users_times_services(name, trained, quick_
     trained(name)
     ids = np.arange(12_000)
     cells = pl.DataFrame({"user": ids, "service": ids, "rt": 1 + ids % 7})
-    once = {"default": {"epochs": 1, "networks": 1}, "biasedmf": {"epochs": 1}}.get(name, {})
+    once = {"default": {"epochs": 1, "networks": 1, "trees": 1}, "biasedmf": {"epochs": 1}}.get(
+        name, {}
+    )
 
     tracemalloc.start()
     train(Measurements.from_frames(cells), name, {**quick_settings(name), **once})

@@ -4,7 +4,6 @@ import numba
 import numpy as np
 
 NEAREST = 12
-BLOCK = 1024
 WINDOWS = (1, 4, 16)
 
 
@@ -56,31 +55,40 @@ def _nearest(
     residuals: np.ndarray,
 ) -> np.ndarray:
     result = np.full((len(owner), 10), np.nan, np.float32)
-    squares = np.empty(BLOCK, np.float32)
+    squares = np.empty(np.diff(starts).max() + 1, np.float32)
+    keys, sorted_keys = np.empty(len(squares), np.int64), np.empty(NEAREST, np.int64)
     best, cells = np.empty(NEAREST, np.float32), np.zeros(NEAREST, np.int64)
+    # The bits of floats that are not negative sort as the floats do.
+    square_bits, best_bits = squares.view(np.int32), best.view(np.int32)
     weights, picked = np.zeros(NEAREST, np.float32), np.zeros(NEAREST, np.float32)
+    reach = np.float32(np.inf)
     for pair in range(len(owner)):
-        start, end = starts[owner[pair]], starts[owner[pair] + 1]
-        if start == end:
+        start, size = starts[owner[pair]], starts[owner[pair] + 1] - starts[owner[pair]]
+        if size == 0:
             continue
-        best[:] = np.inf
-        for block in range(start, end, BLOCK):
-            size = min(BLOCK, end - block)
-            squares[:size] = 0
-            for k in range(len(placed)):
-                row, here = placed[k, block : block + size], positions[pair, k]
-                for i in range(size):
-                    squares[i] += (row[i] - here) ** 2
-            worst = best[NEAREST - 1]
+        count = min(size, NEAREST)
+        squares[:size] = 0
+        for k in range(len(placed)):
+            row, here = placed[k, start : start + size], positions[pair, k]
             for i in range(size):
-                if squares[i] < worst:
-                    slot = NEAREST - 1
-                    while slot and best[slot - 1] > squares[i]:
-                        best[slot], cells[slot] = best[slot - 1], cells[slot - 1]
-                        slot -= 1
-                    best[slot], cells[slot] = squares[i], block + i
-                    worst = best[NEAREST - 1]
-        count = min(end - start, NEAREST)
+                squares[i] += (row[i] - here) ** 2
+        # The last pair's reach is a good guess. Filtering by it leaves few cells to sort, and
+        # neither loop below branches on the data, so the processor seldom stalls.
+        found = 0
+        while found < count:
+            found = 0
+            for i in range(size):
+                keys[found] = np.int64(square_bits[i]) << 32 | i
+                found += not squares[i] > reach
+            reach = 2 * reach + np.float32(1e-4)
+        sorted_keys[:] = np.iinfo(np.int64).max
+        for i in range(found):
+            key = keys[i]
+            for slot in range(NEAREST):
+                sorted_keys[slot], key = min(sorted_keys[slot], key), max(sorted_keys[slot], key)
+        for i in range(count):
+            best_bits[i], cells[i] = sorted_keys[i] >> 32, start + (sorted_keys[i] & 0xFFFFFFFF)
+        reach = np.float32(1.5) * best[count - 1]
         weights[count:] = 0
         total = spread = np.float32(0)
         for i in range(count):
