@@ -18,7 +18,7 @@ from analysis import write_csv
 from recommender import popular_cache
 from testbed import Experiment, Study, sweep
 
-MODELS = ["service-mean", "nfmf", "llmqos", "stack"]
+MODELS = ["service-mean", "nfmf", "llmqos", "default"]
 DENSITY = 0.05
 SHAPES = ["min", "additive"]
 # The scale factors, as multiples of the one at which half of un-nudged views stall.

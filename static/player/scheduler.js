@@ -129,7 +129,7 @@ export class StallScheduler extends EventTarget {
 
   #moving(at) {
     // Started by a media key or by a click inside an embed: the plan still holds.
-    if (document.hidden) return this.media.pause();
+    if (document.hidden || this.#ended) return this.media.pause();
     this.play();
     if (!this.#wait) return;
     if (this.#held() > 1) return this.media.pause();

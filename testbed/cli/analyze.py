@@ -53,7 +53,7 @@ def _filters(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> d
     default=Options.margin,
     help="Stars of interest or QoR that an arm may lose and still count as harmless.",
 )
-@click.option("--include-test", is_flag=True, help="For a study, include previews and bots.")
+@options.include_test
 @options.seed
 def analyze(
     data: Path,

@@ -158,6 +158,30 @@ def test_a_reload_goes_on_from_where_the_video_was_and_repeats_no_stall(page, st
     assert exported(study).views.select("due_stalls", "delivered_stalls").row(0) == (1, 1)
 
 
+def test_a_real_shortage_of_data_is_logged_as_buffering_not_as_a_stall(page, study, url, clip):
+    content, held = clip.read_bytes(), []
+
+    def send(route, end):
+        first = int(re.search(r"\d+", route.request.headers["range"])[0])
+        headers = {"Content-Range": f"bytes {first}-{end - 1}/{len(content)}"}
+        route.fulfill(status=206, body=content[first:end], headers=headers)
+
+    def ration(route):
+        is_first = route.request.headers["range"] == "bytes=0-"
+        send(route, 2**16) if is_first else held.append(route)
+
+    page.route(re.compile(r"/media/\w+/\d+$"), ration)
+    acting.reach_first_video(page, url, "Video 0")
+    page.locator("#play").click()
+    acting.wait_for_stall(page, after_s=0.1)
+    page.wait_for_timeout(700)
+    send(held[0], len(content))
+    acting.expect_state(page, "ended")
+    acting.go_on(page, 1)
+    view = exported(study).views.row(0, named=True)
+    assert (view["delivered_stalls"], view["buffering_ms"] >= 600) == (0, True)
+
+
 def test_a_video_that_will_not_load_is_replaced(page, study, url):
     acting.reach_first_video(page, url)
     page.route(re.compile(r"/media/\w+/\d+$"), lambda route: route.fulfill(status=404))

@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from analysis import read_dataset
 from tests.studies import STARS, Participant, app_of, exported, rating, write_study
 
 
@@ -43,6 +44,19 @@ def test_the_export_holds_the_slate_the_baseline_the_cache_and_the_plan(tmp_path
     assert dataset.views["planned_stalls"].to_list() == [3, 0, 0, 0, 0]
     assert dataset.views["outcome"].to_list() == ["continued"] * 4 + ["completed"]
     assert dataset.caches.select(pl.col("region").unique(), pl.len()).row(0) == ("GR", 20)
+
+
+def test_every_format_holds_the_same_dataset(tmp_path, qosrec):
+    with app_of(write_study(tmp_path)) as app:
+        person = Participant(app).start()
+        person.rate(events=person.batch(rating("qos", 2))).finish()
+    for file_format in ("csv", "parquet", "xlsx"):
+        assert "5 views" in qosrec(
+            "export", tmp_path, "--format", file_format, "--out", tmp_path / file_format
+        )
+    first, *others = (read_dataset(tmp_path / name) for name in ("csv", "parquet", "xlsx"))
+    for table in ("sessions", "views", "recommendations", "events", "caches"):
+        assert all(getattr(first, table).equals(getattr(other, table)) for other in others)
 
 
 def test_a_rating_sent_twice_at_once_or_replayed_makes_one_row_and_one_advance(app, study):
