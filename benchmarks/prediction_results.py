@@ -73,8 +73,10 @@ RoBERTa in bfloat16; the other models with text read MiniLM.
   service's size over the response time, which on measured cells is right to 1% in over 99% of
   them. The default model uses that same relation. Services with no measured throughput, 827 of
   them, are in no throughput figure here, and the model has to guess their size.
-- The default model reads the order in which services are listed, which in WS-DREAM follows the
+- The default model reads the order in which services are listed, which in WS-DREAM seems to be the
   order of measurement. No other model here does.
+- Designs and default settings were chosen inside the training cells of seed 0 at 5%, with a fifth
+  of them held out. The other splits have some of those cells in their test sets.
 
 ## Baselines of the papers that are not built
 
