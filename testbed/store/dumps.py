@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from testbed.store.tables import answers, events, offers, session_status, sessions, views
 
-CHUNK_ROWS = 10_000
+CHUNK_CELLS = 80_000
 _TYPES = {int: pl.Int64, float: pl.Float64, str: pl.String, bool: pl.Boolean}
 _SESSION_ID = sessions.c.public_id.label("session_id")
 
@@ -87,6 +87,8 @@ class Dump:
     def _chunks(self, query: sa.Select) -> Iterator[pl.DataFrame]:
         query = query.where(sessions.c.version == self.version, _counted(self.include_test))
         schema = {column.name: _TYPES[column.type.python_type] for column in query.selected_columns}
-        result = self.connection.execute(query, execution_options={"yield_per": CHUNK_ROWS})
+        result = self.connection.execute(
+            query, execution_options={"yield_per": CHUNK_CELLS // len(schema)}
+        )
         for rows in result.partitions():
             yield pl.DataFrame(list(zip(*rows, strict=True)), schema, orient="col")
