@@ -91,6 +91,7 @@ def _own_files(study: Study) -> list[Path]:
     catalog = study.settings.catalog
     videos = [catalog.videos] if isinstance(catalog.videos, str) else catalog.videos or []
     names = [FILE_NAME, "secret.key", password.FILE_NAME, "videos.csv", catalog.related, *videos]
+    names.append(study.settings.simulation.viewers)
     named = [study.root / name for name in names if name]
     found = {
         file
