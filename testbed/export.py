@@ -19,8 +19,8 @@ from testbed.settings.study import shareable
 from testbed.store import counters, dumps
 from testbed.store.database import open_database
 from testbed.study.folder import Study
-from testbed.study.networks import network_assumptions
-from testbed.study.version_file import VersionRecord, load_record
+from testbed.study.versions.file import VersionRecord, load_record
+from testbed.study.versions.networks import network_assumptions
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import click
 from analysis.errors import DataError
 from predictor.errors import PredictorError
 from recommender.errors import RecommenderError
-from testbed.cli import analyze, fieldwork, qos, serving, simulation, studies
+from testbed.cli import analyze, fieldwork, planning, qos, serving, simulation, studies
 from testbed.errors import StudyError
 
 
@@ -29,7 +29,9 @@ class Commands(click.Group):
     name="qosrec",
     cls=Commands,
     commands=[
-        c for area in (studies, serving, fieldwork, analyze, simulation, qos) for c in area.COMMANDS
+        c
+        for area in (studies, serving, fieldwork, analyze, simulation, planning, qos)
+        for c in area.COMMANDS
     ],
     context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
 )

@@ -32,3 +32,4 @@ file_format = click.option(
     default="csv",
     help="Format of the dataset's tables.",
 )
+sessions = click.option("--sessions", type=COUNT, required=True, help="Sessions in each arm.")

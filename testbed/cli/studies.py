@@ -67,8 +67,8 @@ def catalog() -> None:
 def build_catalog(study: Path, refetch: bool) -> None:
     """Build the catalog, related lists, caches and estimates."""
     from testbed.sources.youtube.metadata import has_pool
+    from testbed.study.catalogs.youtube import fetch_pool
     from testbed.study.folder import Study
-    from testbed.study.youtube import fetch_pool
 
     opened = Study.open(study)
     if (youtube := opened.settings.youtube) and (
@@ -87,7 +87,7 @@ def build_catalog(study: Path, refetch: bool) -> None:
 @options.study
 def check(study: Path) -> None:
     """Report unplayable files, dead ends, the cached share and what nudging changes."""
-    from testbed.study.checking import SHOWN, check_catalog
+    from testbed.study.catalogs.checking import SHOWN, check_catalog
     from testbed.study.folder import Study
 
     def some(names: list[str]) -> str:
@@ -139,8 +139,8 @@ def youtube() -> None:
 def check_youtube(study: Path) -> None:
     """Check the key and each region's chart, for up to 4 units a region."""
     from testbed.sources.youtube.metadata import request_of
+    from testbed.study.catalogs.youtube import check_charts
     from testbed.study.folder import Study
-    from testbed.study.youtube import check_charts
 
     charts = check_charts(request_of(Study.open(study).settings)["regions"])
     click.echo("The key works.")
@@ -151,8 +151,8 @@ def check_youtube(study: Path) -> None:
 @options.study
 def refresh_youtube(study: Path) -> None:
     """Renew titles and counts for 30 more days. The study's version stays."""
+    from testbed.study.catalogs.youtube import refresh
     from testbed.study.folder import Study
-    from testbed.study.youtube import refresh
 
     gone = refresh(Study.open(study))
     click.echo("Refreshed. A running server shows the new titles once it is restarted.")
@@ -166,8 +166,8 @@ def refresh_youtube(study: Path) -> None:
 @options.study
 def purge_youtube(study: Path) -> None:
     """Delete YouTube's titles, tags and counts. Ratings and exports are untouched."""
+    from testbed.study.catalogs.youtube import purge
     from testbed.study.folder import Study
-    from testbed.study.youtube import purge
 
     purge(Study.open(study))
     click.echo("Purged.")

@@ -15,7 +15,7 @@ from testbed.settings.reading import FILE_NAME
 from testbed.store.database import Database, open_database
 from testbed.store.tables import metadata, sessions
 from testbed.study.folder import Study
-from testbed.study.ingredients import ingredient_files
+from testbed.study.versions.ingredients import ingredient_files
 
 FORMAT_VERSION = 1
 _MARKER, _DATABASE = "backup.json", "study.db"

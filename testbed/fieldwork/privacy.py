@@ -2,7 +2,7 @@
 
 from urllib.parse import urlsplit
 
-from testbed.study.version import Version
+from testbed.study.versions.version import Version
 
 
 def privacy_statement(version: Version) -> str:

@@ -13,8 +13,8 @@ from testbed.sessions.keys import derived_key
 from testbed.store import counters, rows
 from testbed.store.database import Database
 from testbed.study.folder import Study
-from testbed.study.version import Version
-from testbed.study.version_file import load_version
+from testbed.study.versions.file import load_version
+from testbed.study.versions.version import Version
 
 VERSIONS_HELD = 8
 

@@ -9,7 +9,7 @@ from recommender.compiled import draw, uniform
 from recommender.delivery.plans import END_MARGIN_S, StallPlan
 from recommender.recommending import Slot
 from testbed.store.rows import Row
-from testbed.study.version import Version
+from testbed.study.versions.version import Version
 
 # Streams of a session's seed. Its slates use the numbers of their steps.
 _PHASE, _NETWORK = 10_000, 20_000

@@ -13,7 +13,7 @@ from testbed.sessions.offers import network_for
 from testbed.settings.fieldwork import Question
 from testbed.store import rows
 from testbed.store.tables import now_ms
-from testbed.study.version import Version
+from testbed.study.versions.version import Version
 
 # A session whose videos all failed goes to "stranded", which ends it as "done" does.
 STAGES = ("consent", "region", "before", "instructions", "choose", "watch", "after", "done")

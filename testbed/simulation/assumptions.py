@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from testbed.settings.simulation import SimulationSettings
-from testbed.study.networks import network_assumptions
-from testbed.study.version import Version
+from testbed.study.versions.networks import network_assumptions
+from testbed.study.versions.version import Version
 
 # The far end of the 95% interval for the raw loss in the paper's logs.
 PESSIMISTIC_INTEREST_LOSS = 0.72

@@ -6,7 +6,7 @@ import polars as pl
 from analysis import DatasetWriter
 from analysis.dataset.schema import RATINGS
 from testbed.simulation.engine.records import ORIGINS, OUTCOMES, Log
-from testbed.study.version import Version
+from testbed.study.versions.version import Version
 
 _ESTIMATES = ("estimated_qos", "estimated_interest", "score")
 _PLANNED = ("planned_startup_ms", "planned_stalls", "planned_stall_ms")

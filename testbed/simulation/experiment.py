@@ -22,7 +22,7 @@ from testbed.simulation.measures import difference, exact_hit_ratio, measure, sa
 from testbed.simulation.viewers.model import ViewerModel, load_viewers
 from testbed.study.building import build
 from testbed.study.folder import Study
-from testbed.study.version import Version
+from testbed.study.versions.version import Version
 
 FORMAT_VERSION = 1
 MAX_SESSIONS = 10**11

@@ -9,7 +9,7 @@ from analysis.inference.clustered import Estimate, Totals, arm_test
 from recommender.demand import session_demand
 from testbed.simulation.engine.records import SLATE, Log
 from testbed.simulation.engine.runs import ArmRun
-from testbed.study.assembly import start_chances
+from testbed.study.versions.assembly import start_chances
 
 # Each result as the two totals whose ratio it is.
 RATIOS = {

@@ -11,8 +11,8 @@ from typing import Any
 from testbed.files import write_json
 from testbed.sources.media import lower_resolution, video_files
 from testbed.sources.youtube.metadata import require_fresh
-from testbed.study.assembly import make_version
-from testbed.study.catalog import (
+from testbed.study.catalogs.gathering import Progress, gather_catalog
+from testbed.study.catalogs.stored import (
     BuiltCatalog,
     catalog_is_stored,
     load_catalog,
@@ -21,10 +21,10 @@ from testbed.study.catalog import (
     save_listing,
 )
 from testbed.study.folder import Study, stamp
-from testbed.study.gathering import Progress, gather_catalog
-from testbed.study.ingredients import ingredient_files, read_ingredients
-from testbed.study.version import Version
-from testbed.study.version_file import load_version, save_version, version_path
+from testbed.study.versions.assembly import make_version
+from testbed.study.versions.file import load_version, save_version, version_path
+from testbed.study.versions.ingredients import ingredient_files, read_ingredients
+from testbed.study.versions.version import Version
 
 # Raise this when the same inputs should give a different build, so that old ones are redone.
 BUILD_FORMAT = 1

@@ -10,7 +10,7 @@ from testbed.sessions.keys import derived_key
 from testbed.sessions.live import LiveStudy
 from testbed.store.database import Database, open_database
 from testbed.study.folder import Study
-from testbed.study.version import Version
+from testbed.study.versions.version import Version
 from testbed.web.app import create_app
 from testbed.wsgi import run_server
 

@@ -22,12 +22,21 @@ from recommender.slates import new_slate_buffer
 from testbed.settings.simulation import SimulationSettings
 from testbed.simulation.engine.menus import new_menus
 from testbed.simulation.engine.records import TOTALS, Log, new_log
-from testbed.simulation.engine.stage import delivery_of, site_of, with_usual_menus
-from testbed.simulation.engine.walk import Changes, Delivery, Site, Span, Workspace, walk
+from testbed.simulation.engine.stage import (
+    Changes,
+    Delivery,
+    Site,
+    Span,
+    Workspace,
+    delivery_of,
+    site_of,
+    with_usual_menus,
+)
+from testbed.simulation.engine.walk import walk
 from testbed.simulation.viewers.behaviour import Behaviour, behaviour_of
 from testbed.simulation.viewers.model import ViewerModel
-from testbed.study.assembly import cache_size, policy_of
-from testbed.study.version import Market, Version
+from testbed.study.versions.assembly import cache_size, policy_of
+from testbed.study.versions.version import Market, Version
 
 # Sessions are summed in this many groups, whose spread gives the intervals.
 GROUPS = 1000

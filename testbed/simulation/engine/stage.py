@@ -1,22 +1,85 @@
-"""Lays out one arm of a version as the tables that the walk reads."""
+"""The tables that the walk reads, and how one arm of a version is laid out in them."""
+
+from typing import NamedTuple
 
 import numpy as np
 
+from recommender.caches.replacement import ChangingCache
 from recommender.catalog.catalog import Catalog
+from recommender.catalog.graph import RelatedGraph
 from recommender.delivery.buffer import Player
-from recommender.delivery.networks import single_routes, steady_links
+from recommender.delivery.networks import Links, Routes, single_routes, steady_links
 from recommender.delivery.plans import whole_beats
 from recommender.delivery.stars import TYPICAL_DURATION_S, StarMap, impairments
-from recommender.policies.candidates import Related
-from recommender.slates import new_slate_buffer
+from recommender.policies.candidates import Candidates, Related
+from recommender.policies.search import Search
+from recommender.slates import SlateBuffer, SlateRules, new_slate_buffer
 from testbed.settings.simulation import SimulationSettings
-from testbed.simulation.engine.acts import start_table
-from testbed.simulation.engine.menus import new_menus, write_usual_menus
-from testbed.simulation.engine.walk import Delivery, Site
+from testbed.simulation.engine.acts import Starts, start_table
+from testbed.simulation.engine.menus import Menus, new_menus, write_usual_menus
 from testbed.simulation.viewers.behaviour import Behaviour
-from testbed.study.assembly import start_chances
-from testbed.study.networks import player_of
-from testbed.study.version import Market, Version
+from testbed.study.versions.assembly import start_chances
+from testbed.study.versions.networks import player_of
+from testbed.study.versions.version import Market, Version
+
+
+class Site(NamedTuple):
+    """One arm in one market. Session n is in region n modulo the number of regions.
+
+    `usual` has each video's menu, or no rows.
+    """
+
+    graph: RelatedGraph
+    fill: np.ndarray
+    cached: np.ndarray
+    candidates: Candidates
+    rules: SlateRules
+    views: int
+    exclude_watched: bool
+    starts: Starts
+    serves_region: np.ndarray
+    usual: Menus
+
+
+class Delivery(NamedTuple):
+    """`fixed` has a row for each video: its duration_s, and the impairment, stalls and their
+    total ms if it is uncached. With networks, only the duration is used."""
+
+    fixed: np.ndarray
+    startup_ms: int
+    has_networks: bool
+    region_start: np.ndarray
+    region_networks: np.ndarray
+    routes: Routes
+    links: Links
+    player: Player
+
+
+class Changes(NamedTuple):
+    """A cache that follows the requests. If `searches`, BFS runs on it at every view, into the one
+    row of the site's candidates; relevance, which costs far more, only if `measures_relevance`."""
+
+    cache: ChangingCache
+    searches: bool
+    measures_relevance: bool
+    search: Search
+
+
+class Span(NamedTuple):
+    """Sessions first to end of a stream. From `origin` on, each `group` share a row of totals."""
+
+    stream: int
+    first: int
+    end: int
+    origin: int
+    group: int
+
+
+class Workspace(NamedTuple):
+    slate: SlateBuffer
+    watched: np.ndarray
+    menu: Menus
+    no_waits: np.ndarray
 
 
 def site_of(

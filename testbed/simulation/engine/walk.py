@@ -1,16 +1,12 @@
 """The compiled loop over simulated sessions. Its slates come from the site's own `make_slate`."""
 
-from typing import NamedTuple
-
 import numpy as np
 
-from recommender.caches.replacement import ChangingCache, request
-from recommender.catalog.graph import RelatedGraph
+from recommender.caches.replacement import request
 from recommender.compiled import below, draw, inlined, lean_kernel, uniform
-from recommender.delivery.buffer import Player, play
-from recommender.delivery.networks import Links, Routes, route_of
+from recommender.delivery.buffer import play
+from recommender.delivery.networks import route_of
 from recommender.delivery.stars import impairment
-from recommender.policies.candidates import Candidates
 from recommender.policies.qoe import (
     Scoring,
     estimate,
@@ -18,11 +14,11 @@ from recommender.policies.qoe import (
     interest_shift,
     prior_interest,
 )
-from recommender.policies.search import Search, contains, find_cached, look_up_relevance
-from recommender.slates import SlateBuffer, SlateRules, Viewing, make_slate
+from recommender.policies.search import contains, find_cached, look_up_relevance
+from recommender.slates import SlateBuffer, Viewing, make_slate
 from testbed.simulation.engine import menus
-from testbed.simulation.engine.acts import Starts, draw_person, draw_start, rate
-from testbed.simulation.engine.menus import Menus, click, lists_any, write_menu
+from testbed.simulation.engine.acts import draw_person, draw_start, rate
+from testbed.simulation.engine.menus import click, lists_any, write_menu
 from testbed.simulation.engine.records import (
     ABANDONED,
     COMPLETED,
@@ -32,71 +28,13 @@ from testbed.simulation.engine.records import (
     TRENDING,
     Log,
 )
+from testbed.simulation.engine.stage import Changes, Delivery, Site, Span, Workspace
 from testbed.simulation.viewers.behaviour import Behaviour
 
 # A session's stream of draws: two of its own, then this many for each step.
 _PERSON, _NETWORK, _DRAWS_PER_STEP = 0, 1, 8
 _SLATE, _NOISE, _LEAVING, _FRESH, _PHASE, _START = range(6)
 _RESTART_TRIES = 8
-
-
-class Site(NamedTuple):
-    """One arm in one market. Session n is in region n modulo the number of regions.
-
-    `usual` has each video's menu, or no rows.
-    """
-
-    graph: RelatedGraph
-    fill: np.ndarray
-    cached: np.ndarray
-    candidates: Candidates
-    rules: SlateRules
-    views: int
-    exclude_watched: bool
-    starts: Starts
-    serves_region: np.ndarray
-    usual: Menus
-
-
-class Delivery(NamedTuple):
-    """`fixed` has a row for each video: its duration_s, and the impairment, stalls and their
-    total ms if it is uncached. With networks, only the duration is used."""
-
-    fixed: np.ndarray
-    startup_ms: int
-    has_networks: bool
-    region_start: np.ndarray
-    region_networks: np.ndarray
-    routes: Routes
-    links: Links
-    player: Player
-
-
-class Changes(NamedTuple):
-    """A cache that follows the requests. If `searches`, BFS runs on it at every view, into the one
-    row of the site's candidates; relevance, which costs far more, only if `measures_relevance`."""
-
-    cache: ChangingCache
-    searches: bool
-    measures_relevance: bool
-    search: Search
-
-
-class Span(NamedTuple):
-    """Sessions first to end of a stream. From `origin` on, each `group` share a row of totals."""
-
-    stream: int
-    first: int
-    end: int
-    origin: int
-    group: int
-
-
-class Workspace(NamedTuple):
-    slate: SlateBuffer
-    watched: np.ndarray
-    menu: Menus
-    no_waits: np.ndarray
 
 
 @lean_kernel

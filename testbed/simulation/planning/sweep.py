@@ -17,12 +17,12 @@ from testbed.jobs import run_jobs
 from testbed.settings.study import StudySettings
 from testbed.simulation.experiment import Experiment, Progress, viewers_of
 from testbed.simulation.viewers.model import ViewerModel
-from testbed.study.assembly import make_version
 from testbed.study.building import build, catalog_settings
-from testbed.study.catalog import BuiltCatalog
+from testbed.study.catalogs.gathering import gather_catalog
+from testbed.study.catalogs.stored import BuiltCatalog
 from testbed.study.folder import Study, stamp
-from testbed.study.gathering import gather_catalog
-from testbed.study.ingredients import Ingredients, ingredient_files, read_ingredients
+from testbed.study.versions.assembly import make_version
+from testbed.study.versions.ingredients import Ingredients, ingredient_files, read_ingredients
 
 MAX_POINTS = 10_000
 

@@ -9,8 +9,8 @@ from babel import Locale, UnknownLocaleError
 from flask import current_app, g, render_template, request, url_for
 
 from testbed.sessions.live import LiveStudy
-from testbed.study.catalog import Listing, load_listing
-from testbed.study.version import Version
+from testbed.study.catalogs.stored import Listing, load_listing
+from testbed.study.versions.version import Version
 from testbed.web.base import content_policy
 
 YOUTUBE_SOURCES = {

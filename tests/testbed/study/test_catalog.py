@@ -6,9 +6,9 @@ import pytest
 from testbed.errors import StudyError
 from testbed.sources.traces import read_traces
 from testbed.study.building import build
-from testbed.study.catalog import load_listing
+from testbed.study.catalogs.stored import load_listing
 from testbed.study.folder import Study
-from testbed.study.version_file import load_version
+from testbed.study.versions.file import load_version
 from tests.studies import set_settings, write_study
 
 

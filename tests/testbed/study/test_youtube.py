@@ -9,7 +9,7 @@ import pytest
 
 from testbed.sources.youtube import api
 from testbed.study.building import build
-from testbed.study.catalog import load_listing
+from testbed.study.catalogs.stored import load_listing
 from testbed.study.folder import Study
 from tests.fake_youtube import FAULTS, KEY, error, fake_youtube
 from tests.studies import Participant, app_of, exported, set_settings

@@ -10,9 +10,9 @@ from testbed.settings.videos import YoutubeSettings
 from testbed.sources.youtube import metadata
 from testbed.sources.youtube.api import YoutubeApi
 from testbed.sources.youtube.pool import Pool, described, most_units
-from testbed.study import catalog
+from testbed.study.catalogs import stored
+from testbed.study.catalogs.gathering import Progress
 from testbed.study.folder import Study
-from testbed.study.gathering import Progress
 
 Tell = Callable[[str], None]
 
@@ -45,12 +45,12 @@ def refresh(study: Study) -> list[str]:
     pool.add_ids(known)
     with study.lock():
         videos = _store(study, pool)
-        if catalog.catalog_is_stored(study):
-            built = catalog.load_catalog(study)
+        if stored.catalog_is_stored(study):
+            built = stored.load_catalog(study)
             views = np.array([videos.get(v, {}).get("views") for v in built.catalog.ids], float)
-            catalog.save_catalog(study, replace(built, catalog=replace(built.catalog, views=views)))
-            shown = {v: catalog.Listing(row["title"], row["channel"]) for v, row in videos.items()}
-            catalog.save_listing(study, shown)
+            stored.save_catalog(study, replace(built, catalog=replace(built.catalog, views=views)))
+            shown = {v: stored.Listing(row["title"], row["channel"]) for v, row in videos.items()}
+            stored.save_listing(study, shown)
     return [video for video in known if video not in videos]
 
 
@@ -58,7 +58,7 @@ def purge(study: Study) -> None:
     """Delete titles, tags and counts. Sessions and versions stay, so exports still work."""
     with study.lock():
         metadata.delete_metadata(study.root)
-        catalog.forget_catalog(study)
+        stored.forget_catalog(study)
 
 
 def check_charts(regions: list[str]) -> dict[str, int]:

@@ -10,7 +10,7 @@ from recommender.delivery.networks import Links, Routes, single_routes, steady_l
 from recommender.delivery.stars import TYPICAL_DURATION_S, StarMap, network_stars, predicted_stars
 from testbed.errors import StudyError
 from testbed.settings.conditions import NetworkSettings
-from testbed.study.catalog import BuiltCatalog
+from testbed.study.catalogs.stored import BuiltCatalog
 from testbed.study.folder import Study
 
 if TYPE_CHECKING:

@@ -20,7 +20,7 @@ from testbed.sources.media import Probe, list_folder, probe
 from testbed.sources.related import graph_within, read_crawl, read_related
 from testbed.sources.videos import read_videos, video_frame
 from testbed.sources.youtube.metadata import pool_file, read_metadata
-from testbed.study.catalog import BuiltCatalog, Listing
+from testbed.study.catalogs.stored import BuiltCatalog, Listing
 from testbed.study.folder import Study, stamp
 
 Progress = Callable[[int, int], None]

@@ -12,9 +12,9 @@ from recommender.qoe_model import QoeModel
 from testbed.errors import StudyError
 from testbed.simulation.viewers.model import load_viewers
 from testbed.sources.videos import read_ids
-from testbed.study.catalog import BuiltCatalog
+from testbed.study.catalogs.stored import BuiltCatalog
 from testbed.study.folder import Study
-from testbed.study.networks import Networks, read_networks
+from testbed.study.versions.networks import Networks, read_networks
 
 
 @dataclass(frozen=True)

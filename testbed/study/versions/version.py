@@ -16,7 +16,7 @@ from recommender.policies.qoe import Scoring
 from recommender.recommending import Recommender
 from recommender.slates import SlateRules
 from testbed.settings.study import StudySettings
-from testbed.study.networks import Networks, player_of
+from testbed.study.versions.networks import Networks, player_of
 
 # Room in each list of candidates for videos that failed to play and must not be offered again.
 SPARE_FOR_FAILURES = 2

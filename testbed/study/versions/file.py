@@ -15,8 +15,8 @@ from recommender.policies.qoe import Scoring
 from testbed.errors import StudyError
 from testbed.files import read_arrays, write_arrays
 from testbed.settings.study import StudySettings
-from testbed.study.networks import Networks
-from testbed.study.version import Market, Version
+from testbed.study.versions.networks import Networks
+from testbed.study.versions.version import Market, Version
 
 FORMAT_VERSION = 1
 

@@ -20,9 +20,9 @@ from testbed.errors import StudyError
 from testbed.settings.conditions import ArmSettings
 from testbed.settings.simulation import SimulationSettings
 from testbed.settings.study import StudySettings
-from testbed.study.ingredients import Ingredients
-from testbed.study.version import Market, Version, situation_in
-from testbed.study.version_file import identified
+from testbed.study.versions.file import identified
+from testbed.study.versions.ingredients import Ingredients
+from testbed.study.versions.version import Market, Version, situation_in
 
 MAX_CANDIDATES = 300_000_000
 

@@ -1,0 +1,1 @@
+"""A study's catalog: gathering it, storing it and checking it."""

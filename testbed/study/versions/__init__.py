@@ -1,0 +1,1 @@
+"""A study's versions: what one holds, how it is made, and its file."""
