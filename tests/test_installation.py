@@ -15,7 +15,15 @@ from tests.processes import ROOT, free_port, running, wait_for_page
 # Makes the extras look uninstalled.
 WITHOUT_EXTRAS = """
 import sys
-sys.modules.update(dict.fromkeys(["torch", "transformers", "dask", "distributed", "psycopg"]))
+from importlib.machinery import PathFinder
+
+class CoreOnly(PathFinder):
+    @classmethod
+    def find_spec(cls, name, *place):
+        if name not in ("torch", "transformers", "dask", "distributed", "psycopg"):
+            return super().find_spec(name, *place)
+
+sys.meta_path[sys.meta_path.index(PathFinder)] = CoreOnly
 """
 
 
