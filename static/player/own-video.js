@@ -1,15 +1,19 @@
 // The site's own <video>, behind the interface that the stall scheduler drives.
-// It sends: moving (with the moment), paused, waiting, blocked, reloaded, ended, failed (with a code).
+// It sends: moving (with the moment), frame (with the last position that it stands for), paused,
+// waiting, blocked, reloaded, ended, failed (with a code).
 
 const NETWORK_RETRIES = 3;
 const RETRY_MS = 2000;
 const SETTLED_S = 0.3;
+const LONGEST_FRAME_S = 0.1;
 
 export class OwnVideo extends EventTarget {
   #ownPauses = 0;
   #retries = 0;
   #watch = 0;
   #stoppedAt;
+  /** Frames start a stall; the clock does so this much later, if none is presented. */
+  patience_s = 0.06;
 
   constructor(video, source, start_s) {
     super();
@@ -31,6 +35,7 @@ export class OwnVideo extends EventTarget {
     video.addEventListener("error", () => this.#recover());
     video.addEventListener("ratechange", () => (video.playbackRate = 1));
     video.addEventListener("contextmenu", (event) => event.preventDefault());
+    this.#announceFrames(LONGEST_FRAME_S, Infinity);
     navigator.mediaSession?.setActionHandler("seekto", () => {});
   }
 
@@ -57,6 +62,15 @@ export class OwnVideo extends EventTarget {
     this.#stoppedAt = this.position;
     this.#watch++;
     this.video.pause();
+  }
+
+  /** Pausing just after a frame appears keeps that frame on screen; a timer lands on either side. */
+  #announceFrames(frame_s, previous) {
+    this.video.requestVideoFrameCallback?.((_, { mediaTime }) => {
+      if (mediaTime - previous > 0.005) frame_s = Math.min(frame_s, mediaTime - previous);
+      this.#send("frame", mediaTime + 0.75 * frame_s);
+      this.#announceFrames(frame_s, mediaTime);
+    });
   }
 
   /** "playing" fires before the picture moves, and the element's clock jumps as it starts, so the

@@ -23,6 +23,7 @@ export class StallScheduler extends EventTarget {
     this.media = media;
     this.log = (type, fields) => log(type, { position_s: this.position, ...fields });
     media.addEventListener("moving", ({ detail }) => this.#moving(detail));
+    media.addEventListener("frame", ({ detail }) => detail > this.#stalls[0]?.[0] && this.#advance(true));
     media.addEventListener("waiting", () => this.#buffering());
     media.addEventListener("paused", () => this.pause());
     media.addEventListener("blocked", () => this.pause("blocked"));
@@ -92,12 +93,12 @@ export class StallScheduler extends EventTarget {
   }
 
   /** Do what is due now, and set the timer for what is due next. */
-  #advance() {
+  #advance(stallIsDue = false) {
     clearTimeout(this.#timer);
     if (this.#wanted && !this.#wait && this.#stalls.length) {
       const [planned_position_s, planned_ms] = this.#stalls[0];
-      const left = 1000 * (planned_position_s - this.media.position);
-      if (left > 0) {
+      const left = 1000 * (planned_position_s + this.media.patience_s - this.media.position);
+      if (left > 0 && !stallIsDue) {
         this.#timer = setTimeout(() => this.#advance(), Math.min(left, POLL_MS));
       } else {
         this.media.pause();

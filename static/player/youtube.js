@@ -8,6 +8,7 @@ const [ENDED, PLAYING, PAUSED, BUFFERING] = [0, 1, 2, 3];
 export class YoutubeVideo extends EventTarget {
   #player = null;
   #wantsPlay = false;
+  patience_s = 0;
 
   constructor(element, id, start_s) {
     super();
