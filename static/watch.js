@@ -84,6 +84,11 @@ form.addEventListener("change", ({ target }) => {
   outbox.flush();
 });
 
+const draft = new TabMemory(`${settings.key}/comment`, "");
+form.querySelectorAll("textarea").forEach((comment) => {
+  comment.value ||= draft.value;
+  comment.addEventListener("input", () => (draft.value = comment.value));
+});
 // Enter on a star would press the form's first button, and so pick the first recommendation.
 form.addEventListener("keydown", (event) => event.key === "Enter" && event.target.type === "radio" && event.preventDefault());
 

@@ -13,7 +13,7 @@ from analysis.dataset.manifest import FileFormat
 from analysis.dataset.schema import VIEWS
 from recommender.recommending import Slot
 from testbed.errors import StudyError
-from testbed.sessions.offers import due_stalls, load_plan
+from testbed.sessions.offers import load_plan
 from testbed.settings.reading import FILE_NAME
 from testbed.settings.study import shareable
 from testbed.store import counters, dumps
@@ -109,23 +109,16 @@ def _with_times(rows: pl.DataFrame, *names: str) -> pl.DataFrame:
 
 
 def _views(rows: pl.DataFrame) -> pl.DataFrame:
-    planned: list[tuple[int | None, ...]] = []
-    for text, watched_s, delivered in rows.select("plan", "watched_s", "delivered_stalls").rows():
-        if text is None:
-            planned.append((None,) * 5)
-            continue
+    def totals(text: str) -> tuple[str, int, int, int]:
         plan = load_plan(text)
-        lengths = [length_ms for _, length_ms in plan.stalls]
-        due = due_stalls(plan, watched_s, delivered)
-        planned.append((plan.startup_ms, len(lengths), sum(lengths), due, sum(lengths[:due])))
-    names = (
-        "planned_startup_ms",
-        "planned_stalls",
-        "planned_stall_ms",
-        "due_stalls",
-        "due_stall_ms",
+        return text, plan.startup_ms, len(plan.stalls), sum(ms for _, ms in plan.stalls)
+
+    names = ("planned_startup_ms", "planned_stalls", "planned_stall_ms")
+    schema = {"plan": pl.String, **dict.fromkeys(names, pl.Int64)}
+    plans = pl.DataFrame(
+        [totals(text) for text in rows["plan"].drop_nulls().unique()], schema, orient="row"
     )
-    rows = rows.hstack(pl.DataFrame(planned, dict.fromkeys(names, pl.Int64), orient="row"))
+    rows = rows.join(plans, "plan", "left", maintain_order="left")
     return _with_times(rows, "opened_at", "closed_at").select(
         column.name for column in VIEWS.columns if column.name in rows.columns
     )

@@ -49,7 +49,7 @@ def privacy_statement(version: Version) -> str:
         ],
         "In the participant's browser": [
             "One first-party cookie with two random tokens, for 30 days.",
-            "Unsent events and the place in each video, until the tab closes.",
+            "Unsent events, comments and the place in each video, until the tab closes.",
         ],
         "Third parties": others or ["None. Every request goes to the study's own server."],
         "Storage and erasure": [

@@ -6,6 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError,
 
 from analysis.dataset.schema import RATINGS
 from testbed.sessions.errors import Refused
+from testbed.sessions.offers import due_stalls, load_plan
 from testbed.store.rows import Row
 
 MAX_BATCH = 500
@@ -65,9 +66,7 @@ def parse_batch(text: str | bytes) -> list[dict[str, Any]]:
 def tally(view: Row, new: list[dict[str, Any]]) -> dict[str, Any]:
     """The view's totals and ratings once these events are counted. Submitted ratings are final."""
     names = (*RATINGS, *_TOTALS.values(), "watched_s", "startup_ms")
-    values = {
-        name: getattr(view, name) for name in (*names, "delivered_stalls", "intended_stall_ms")
-    }
+    values = {name: getattr(view, name) for name in (*names, "delivered_stalls")}
     for event in new:
         kind, duration_ms = event["type"], event["duration_ms"] or 0
         # The player has no way to seek, so the furthest position is the content played.
@@ -77,9 +76,12 @@ def tally(view: Row, new: list[dict[str, Any]]) -> dict[str, Any]:
             values[_TOTALS[kind]] += duration_ms
         if kind == "stall":
             values["delivered_stalls"] += 1
-            values["intended_stall_ms"] += event["planned_ms"] or 0
         elif kind == "startup" and values["startup_ms"] is None:
             values["startup_ms"] = duration_ms
         elif kind == "rating" and view.state == "open":
             values[event["detail"]] = event["stars"]
+    if view.plan is not None:
+        plan = load_plan(view.plan)
+        due = plan.stalls[: due_stalls(plan, values["watched_s"], values["delivered_stalls"])]
+        values |= {"due_stalls": len(due), "due_stall_ms": sum(length_ms for _, length_ms in due)}
     return values

@@ -39,7 +39,7 @@ def view_totals(connection: sa.Connection, version: str, arm: str) -> Row:
             sa.func.avg(sa.cast(views.c.cached, sa.Integer)).filter(clicked).label("hit_ratio"),
             *(
                 sa.func.coalesce(sa.func.sum(views.c[name]), 0).label(name)
-                for name in ("delivered_stalls", "delivered_stall_ms", "intended_stall_ms")
+                for name in ("delivered_stalls", "delivered_stall_ms", "due_stalls", "due_stall_ms")
             ),
             sa.func.avg(views.c.buffering_ms).label("buffering_ms"),
             sa.func.avg(views.c.startup_ms).label("startup_ms"),

@@ -85,8 +85,9 @@ views = sa.Table(
     _count("buffering_ms"),
     _count("delivered_stalls", sa.Integer),
     _count("delivered_stall_ms"),
-    # What the plan asked of those same stalls.
-    _count("intended_stall_ms"),
+    # The plan's stalls within the content that was played.
+    _count("due_stalls", sa.Integer),
+    _count("due_stall_ms"),
     _required("opened_at", sa.BigInteger),
     sa.Column("closed_at", sa.BigInteger),
     sqlite_with_rowid=False,

@@ -150,8 +150,10 @@ def test_a_reload_goes_on_from_where_the_video_was_and_repeats_no_stall(page, st
     page.locator("#play").click()
     page.wait_for_function("() => document.querySelector('video').currentTime > 2.5")
     page.locator("#play").click()
+    page.get_by_label("Comment").fill("Half a thought")
     page.reload()
     acting.expect_state(page, "paused")
+    expect(page.get_by_label("Comment")).to_have_value("Half a thought")
     assert acting.position(page) > 2.4
     acting.play_to_end(page)
     acting.go_on(page, 1)

@@ -133,8 +133,7 @@ def _watch_page(visit: Visit) -> dict[str, Any]:
     if view.plan is not None:
         # After a reload the video goes on from where it was, with the stalls that are left.
         whole = offers.load_plan(view.plan)
-        passed = offers.due_stalls(whole, view.watched_s, view.delivered_stalls)
-        plan = vars(StallPlan(whole.startup_ms, whole.stalls[passed:]))
+        plan = vars(StallPlan(whole.startup_ms, whole.stalls[view.due_stalls :]))
     return {
         "view": view,
         "ratings": {name: getattr(view, name) for name in RATINGS},

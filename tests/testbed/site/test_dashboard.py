@@ -45,8 +45,8 @@ def test_a_new_password_logs_everybody_out(study, qosrec):
 
 def test_the_dashboard_counts_participants_and_finds_one(study):
     with app_of(study) as app:
-        finisher = Participant(app).start()
-        stall = {"type": "stall", "duration_ms": 1024, "planned_ms": 1000}
+        finisher = Participant(app).send(agree="yes").send().send(video=1)
+        stall = {"type": "stall", "position_s": 17, "duration_ms": 1024}
         finisher.rate(events=finisher.batch(stall), comment="<script>x</script>").finish()
         Participant(app).start().rate(qoe=1).fail()
         Participant(app, f"/?bot={key_for(study, 'bot')}").start().finish()
@@ -56,7 +56,7 @@ def test_the_dashboard_counts_participants_and_finds_one(study):
             "Consented 2 Finished 1 In progress 1",
             "Video 1 2 Video 2 1",
             "only 6 4.00 2.00 5.00 2.67",
-            "only 1 1,000 1,024",
+            "only 2 1 1,000 1,024",
             "media 4 1",
         ):
             assert part in shown
