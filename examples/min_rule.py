@@ -98,13 +98,14 @@ def plot(results: pl.DataFrame, path: Path) -> None:
     groups = results.group_by("network.scale", "simulation.qoe_shape", maintain_order=True)
     for axes, ((scale, shape), rows) in zip(panels, groups, strict=True):
         rows = rows.reverse()
-        error = rows["mean_qoe_high"] - rows["mean_qoe"]
-        axes.errorbar(rows["mean_qoe"], rows["arm"].to_list(), xerr=error, fmt="o", color="#0072B2")
-        axes.axvline(rows.filter(arm=BASELINE)["mean_qoe"][0], color="0.5", linewidth=0.8)
+        own, is_baseline = rows["mean_qoe_high"] - rows["mean_qoe"], rows["arm"] == BASELINE
+        error = (own**2 + own.filter(is_baseline)[0] ** 2).sqrt() * (~is_baseline).cast(float)
+        gain = rows["mean_qoe"] - rows.filter(arm=BASELINE)["mean_qoe"][0]
+        axes.barh(rows["arm"].to_list(), gain, xerr=error, color="#0072B2")
         axes.set_title(f"Scale {scale:g}, {shape} viewer", loc="left", fontsize=10)
         axes.spines[["top", "right"]].set_visible(False)
-        axes.grid(alpha=0.25)
-    figure.supxlabel("Mean qoe of simulated viewers, in stars", fontsize=10)
+        axes.grid(axis="x", alpha=0.25)
+    figure.supxlabel(f"Simulated gain in mean qoe over {BASELINE}, in stars", fontsize=10)
     figure.savefig(path, dpi=130)
 
 

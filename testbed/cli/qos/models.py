@@ -70,8 +70,10 @@ def train(
 ) -> None:
     """Train a model on DATA: a WS-DREAM folder, or a table of user, service, rt and tp."""
     import predictor
+    from predictor import registry
     from testbed.qos import read_measurements
 
+    registry.require(name)
     _prepare(out, data, users, services)
     cells = read_measurements(data, users, services)
     cells = cells.only(metric) if metric else cells
