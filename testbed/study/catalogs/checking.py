@@ -74,7 +74,9 @@ def _nudging(made: Build, arm: str) -> Nudging:
         for video in rng.permutation(len(version.ids))[:SAMPLED_SLATES].tolist():
             seed = int(rng.integers(2**62))
             slate = recommender.slate(video, seed=seed, network=networks[seed % len(networks)])
-            changed.append(any(slot.nudged for slot in slate))
+            # A new order is a change too, unless the arm shuffles every slate anyway.
+            moved = not recommender.rules.shuffle and any(s.video != s.baseline for s in slate)
+            changed.append(moved or any(slot.nudged for slot in slate))
             is_cached = recommender.situation.cached
             slots += [(slot.nudged, is_cached[slot.video], slot.relevance == 0) for slot in slate]
     shares = np.mean(slots, axis=0) if slots else np.zeros(3)

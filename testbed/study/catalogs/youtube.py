@@ -39,6 +39,7 @@ def fetch_pool(study: Study, settings: YoutubeSettings, tell: Tell, progress: Pr
 
 def refresh(study: Study) -> list[str]:
     """Renew titles and counts and keep the version. Returns the ids that no longer play."""
+    _require_fetched_catalog(study)
     known = list(metadata.stored_videos(study.root))
     api = YoutubeApi(metadata.journal_file(study.root))
     pool = Pool(api, metadata.request_of(study.settings)["regions"])
@@ -56,6 +57,7 @@ def refresh(study: Study) -> list[str]:
 
 def purge(study: Study) -> None:
     """Delete titles, tags and counts. Sessions and versions stay, so exports still work."""
+    _require_fetched_catalog(study)
     with study.lock():
         metadata.delete_metadata(study.root)
         stored.forget_catalog(study)
@@ -66,6 +68,14 @@ def check_charts(regions: list[str]) -> dict[str, int]:
     pool = Pool(YoutubeApi(), regions)
     pool.add_charts()
     return {region: len(chart) for region, chart in pool.charts.items()}
+
+
+def _require_fetched_catalog(study: Study) -> None:
+    if not (study.settings.youtube or metadata.pool_file(study.root).exists()):
+        raise StudyError(
+            "This study has no [youtube] table, so qosrec has fetched nothing for it. "
+            "Tables that you supplied are yours to renew or delete."
+        )
 
 
 def _store(study: Study, pool: Pool) -> dict[str, dict]:

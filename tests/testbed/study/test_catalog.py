@@ -1,3 +1,4 @@
+import re
 import shutil
 
 import numpy as np
@@ -102,6 +103,13 @@ def test_check_reports_unplayable_files_dead_ends_and_nudging(tmp_path, qosrec, 
     ):
         assert line in report
     assert built(tmp_path).version.duration_s == pytest.approx([4] * 3, abs=0.1)
+
+
+def test_check_counts_a_reordered_slate_as_changed(tmp_path, qosrec):
+    # Every video is in every slate, so nothing is nudged in, but bfs moves the cached ones up.
+    report = qosrec("catalog", "check", write_study(tmp_path, videos=6))
+    assert re.search(r"related +0% +0%", report)
+    assert re.search(r"bfs +100% +0%", report)
 
 
 def test_a_crawl_is_read_without_its_empty_rows_loops_and_outside_ids(tmp_path, shared_data):

@@ -81,6 +81,7 @@ def test_a_spent_day_of_searches_is_not_retried(youtube, study, qosrec):
 def test_one_command_checks_the_key_and_the_charts(youtube, study, qosrec, monkeypatch):
     assert re.search(r"BR\s+64", qosrec("youtube", "check", study))
     set_settings(study, regions=["XX"])
+    assert "fetched nothing" in qosrec("youtube", "purge", study, fails=True)
     assert "for region XX" in qosrec("youtube", "check", study, fails=True)
     monkeypatch.setenv(api.KEY_VARIABLE, "mistyped")
     refusal = qosrec("youtube", "check", study, fails=True)
