@@ -1,4 +1,5 @@
 import stat
+import subprocess
 import urllib.request
 
 import pytest
@@ -9,6 +10,7 @@ from testbed.store.database import open_database
 from testbed.store.tables import metadata
 from testbed.study.folder import Study
 from testbed.web.site import media
+from tests.processes import QOSREC
 from tests.studies import Participant, app_of, served, write_study
 
 
@@ -48,15 +50,20 @@ def test_the_migrations_build_the_tables_that_the_code_expects(tmp_path, server_
 
 
 def test_a_busy_port_is_named_and_bots_must_hold_the_key(tmp_path, qosrec):
+    def bots(folder):
+        # In a process of its own, since Playwright may be running an event loop in this one.
+        command = [*QOSREC, "bots", folder, "--url", url, "--participants", "3"]
+        ran = subprocess.run(command, capture_output=True, text=True)
+        return ran.stderr if ran.returncode else ran.stdout
+
     study, other = write_study(tmp_path / "a"), write_study(tmp_path / "b")
     with served(study) as (url, _), urllib.request.urlopen(f"{url}/healthz") as health:
         assert health.status == 200
-        assert "Choose another" in qosrec(
-            "serve", study, "--port", url.rpartition(":")[2], fails=True
-        )
-        assert "this study" in qosrec("bots", other, "--url", url, "--participants", 1, fails=True)
-        assert "3 sessions and 15 views" in qosrec("bots", study, "--url", url, "--participants", 3)
-    assert "does not answer" in qosrec("bots", study, "--url", url, "--participants", 1, fails=True)
+        port = url.rpartition(":")[2]
+        assert "Choose another" in qosrec("serve", study, "--port", port, fails=True)
+        assert "Is it serving this study?" in bots(other)
+        assert "3 sessions and 15 views" in bots(study)
+    assert "does not answer" in bots(study)
 
 
 @pytest.mark.parametrize(
