@@ -6,7 +6,16 @@ from dataclasses import dataclass
 import polars as pl
 import sqlalchemy as sa
 
-from testbed.store.tables import answers, events, offers, session_status, sessions, views
+from testbed.store.tables import (
+    answers,
+    events,
+    offers,
+    session_status,
+    sessions,
+    steps_opened,
+    views,
+    views_with_offers,
+)
 
 CHUNK_CELLS = 80_000
 _TYPES = {int: pl.Int64, float: pl.Float64, str: pl.String, bool: pl.Boolean}
@@ -43,7 +52,7 @@ class Dump:
                 *sessions.c["arm", "version", "kind", "region", "network", "language", "device"],
                 *sessions.c["failed_checks", "started_at", "recruiter_id"],
                 session_status(self.abandoned_after_s).label("status"),
-                (sessions.c.last_view - sessions.c.failures).label("views"),
+                steps_opened.label("views"),
                 sessions.c.failures.label("technical_failures"),
                 sa.func.coalesce(sessions.c.finished_at, sessions.c.seen_at).label("ended_at"),
             ).order_by(sessions.c.id)
@@ -51,7 +60,6 @@ class Dump:
 
     def views(self) -> Iterator[pl.DataFrame]:
         status = session_status(self.abandoned_after_s)
-        steps_opened = sessions.c.last_view - sessions.c.failures
         outcome = sa.case(
             (views.c.state == "open", status),
             (views.c.clicked_position.is_(None), "completed"),
@@ -62,9 +70,7 @@ class Dump:
             sa.select(_SESSION_ID, *sessions.c["arm", "region"], outcome.label("outcome"))
             .add_columns(views, *offers.c["slate", "plan"])
             .join_from(sessions, views)
-            .join(
-                offers, (offers.c.session == views.c.session) & (offers.c.number == views.c.number)
-            )
+            .join(offers, views_with_offers)
             .where(views.c.state != "failed")
         )
         return self._chunks(query.order_by(sessions.c.id, views.c.number))

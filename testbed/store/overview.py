@@ -6,10 +6,10 @@ import sqlalchemy as sa
 
 from analysis.dataset.schema import RATINGS
 from testbed.store.rows import Row
-from testbed.store.tables import events, session_status, sessions, views
+from testbed.store.tables import events, session_status, sessions, steps_opened, views
 
 _IS_PARTICIPANT = sessions.c.kind == "participant"
-_STEPS_OPENED = (sessions.c.last_view - sessions.c.failures).label("views")
+_STEPS_OPENED = steps_opened.label("views")
 
 
 def session_counts(connection: sa.Connection, abandoned_after_s: int) -> Sequence[Row]:

@@ -5,14 +5,13 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from testbed.store.tables import answers, events, now_ms, offers, sessions, views
+from testbed.store.tables import answers, events, now_ms, offers, sessions, views, views_with_offers
 
 Row = sa.Row[*tuple[Any, ...]]
 _IS_SESSION = sessions.c.token == sa.bindparam("of_token")
 _IS_VIEW = (views.c.session == sa.bindparam("of_session")) & (
     views.c.number == sa.bindparam("of_view")
 )
-_WITH_OFFER = (offers.c.session == views.c.session) & (offers.c.number == views.c.number)
 
 _FIND = sa.select(sessions).where(_IS_SESSION)
 _FIND_RECRUIT = sa.select(sessions).where(sessions.c.recruiter_id == sa.bindparam("recruiter_id"))
@@ -23,7 +22,9 @@ _LOCK = (
     .returning(sessions)
 )
 _UPDATE_SESSION = sessions.update().where(_IS_SESSION)
-_VIEW = sa.select(views, offers.c.slate, offers.c.plan).join(offers, _WITH_OFFER).where(_IS_VIEW)
+_VIEW = (
+    sa.select(views, offers.c.slate, offers.c.plan).join(offers, views_with_offers).where(_IS_VIEW)
+)
 _HISTORY = (
     sa.select(*views.c["number", "video", "state", "relevance", "interest"])
     .where(views.c.session == sa.bindparam("of_session"))

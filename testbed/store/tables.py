@@ -132,6 +132,10 @@ counters = sa.Table(
     sa.Column("expires_at", sa.BigInteger),
 )
 
+# A session's rows in the dataset: every video that it opened, less those that failed.
+steps_opened = sessions.c.last_view - sessions.c.failures
+views_with_offers = (offers.c.session == views.c.session) & (offers.c.number == views.c.number)
+
 
 def session_status(abandoned_after_s: int) -> sa.ColumnElement[str]:
     """completed, open, technical or abandoned, as of now."""
