@@ -15,6 +15,7 @@ from filelock import FileLock
 from predictor.data.attributes import SCHEMA
 from predictor.data.measurements import Measurements
 from testbed.errors import StudyError
+from testbed.files import replacing
 
 TOKEN_VARIABLE = "QOSREC_QOS_TOKEN"
 SHORTEST_TOKEN = 16
@@ -94,9 +95,5 @@ def read_batches(paths: list[Path]) -> Measurements:
 
 
 def _write(path: Path, content: object) -> None:
-    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
-    with partial.open("w") as file:
-        json.dump(content, file)
-        file.flush()
-        os.fsync(file.fileno())
-    partial.replace(path)
+    with replacing(path) as partial:
+        partial.write_text(json.dumps(content))
