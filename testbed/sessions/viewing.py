@@ -17,6 +17,7 @@ from testbed.sessions.stages import clean_text, move_to, stage_after
 from testbed.sources.videos import MAX_DURATION_S
 from testbed.store import rows
 from testbed.store.tables import now_ms
+from testbed.study.media_files import lowered_height
 
 MAX_FAILURES = 10
 # Browsers and containers disagree a little on how long a video is.
@@ -150,7 +151,6 @@ def _open_view(visit: Visit, step: int, video: int, **came_by: Any) -> None:
     cached = bool(version.recommender(session.arm, session.region).situation.cached[video])
     duration_s = None if math.isnan(version.duration_s[video]) else float(version.duration_s[video])
     plan = offers.plan_for(version, session, step, video, duration_s) if duration_s else None
-    can_lower = not cached and version.sources[video].startswith("file:")
     rows.insert_view(
         connection,
         session,
@@ -161,7 +161,7 @@ def _open_view(visit: Visit, step: int, video: int, **came_by: Any) -> None:
         cached=cached,
         state="open",
         duration_s=duration_s,
-        height_px=version.settings.delivery_in(session.arm).height_px if can_lower else None,
+        height_px=None if cached else lowered_height(version, video, session.arm),
         opened_at=now_ms(),
         **came_by,
     )

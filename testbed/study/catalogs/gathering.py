@@ -1,9 +1,6 @@
 """Makes a catalog from the sources that a study names."""
 
-import json
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -14,16 +11,14 @@ from recommender.catalog.generator import generate_catalog
 from recommender.catalog.graph import RelatedGraph
 from recommender.catalog.similarity import related_by_text
 from testbed.errors import StudyError
-from testbed.files import write_json
 from testbed.settings.study import DEFAULT_REGIONS
-from testbed.sources.media import Probe, list_folder, probe
+from testbed.sources.media import list_folder
 from testbed.sources.related import graph_within, read_crawl, read_related
 from testbed.sources.videos import read_videos, video_frame
 from testbed.sources.youtube.metadata import pool_file, read_metadata
+from testbed.study.catalogs.playable import Progress, playable_videos
 from testbed.study.catalogs.stored import BuiltCatalog, Listing
-from testbed.study.folder import Study, stamp
-
-Progress = Callable[[int, int], None]
+from testbed.study.folder import Study
 
 
 @dataclass(frozen=True)
@@ -37,9 +32,8 @@ def gather_catalog(study: Study, progress: Progress = lambda done, total: None) 
     settings = study.settings.catalog
     rows, edges, graph, inputs = _read_sources(study)
     videos = rows.group_by("id", maintain_order=True).agg(pl.all().drop_nulls().first())
-    files = videos["source"].filter(videos["source"].str.starts_with("file:")).unique().to_list()
-    inputs += [study.media / source.removeprefix("file:") for source in files]
-    videos, left_out = _playable(videos, _probe_files(study, files, progress))
+    videos, left_out, files = playable_videos(study, videos, progress)
+    inputs += files
     if settings.related:
         inputs.append(study.input(settings.related, "catalog.related"))
         edges = read_related(inputs[-1])
@@ -98,50 +92,6 @@ def _read_sources(
         study.input(n, "catalog.videos") for n in ([names] if isinstance(names, str) else names)
     ]
     return pl.concat(map(read_videos, paths)), None, None, paths
-
-
-def _probe_files(study: Study, sources: list[str], progress: Progress) -> dict[str, Probe]:
-    """Probe the files that have changed since the last build."""
-    memory = study.built / "probes.json"
-    known = json.loads(memory.read_bytes()) if memory.exists() else {}
-
-    def refreshed(source: str) -> list:
-        path = study.media / source.removeprefix("file:")
-        if source in known and known[source][0] == stamp(path):
-            return known[source]
-        return [stamp(path), astuple(probe(path, study.thumbnail(source)))]
-
-    entries = {}
-    with ThreadPoolExecutor() as pool:
-        for source, entry in zip(sources, pool.map(refreshed, sources), strict=True):
-            entries[source] = entry
-            progress(len(entries), len(sources))
-    if entries:
-        write_json(memory, entries, indent=None)
-    return {source: Probe(*values) for source, (_, values) in entries.items()}
-
-
-def _playable(
-    videos: pl.DataFrame, probes: dict[str, Probe]
-) -> tuple[pl.DataFrame, dict[str, str]]:
-    """Leave out what cannot be played, so that no participant meets it.
-
-    Where nothing can be played the catalog stays whole, for simulation and bots.
-    """
-    found = pl.DataFrame(
-        [(source, probe.duration_s, probe.problem) for source, probe in probes.items()],
-        schema={"source": pl.String, "measured_s": pl.Float64, "problem": pl.String},
-        orient="row",
-    )
-    videos = videos.join(found, "source", "left", maintain_order="left").with_columns(
-        duration_s=pl.coalesce("measured_s", "duration_s")
-    )
-    playable = videos["source"].is_not_null() & videos["problem"].is_null()
-    if not playable.any():
-        problems = dict(videos.drop_nulls("problem").select("id", "problem").iter_rows())
-        return videos.with_columns(source=pl.lit(None, pl.String)), problems
-    reason = pl.col("problem").fill_null("it has no file, url or youtube_id")
-    return videos.filter(playable), dict(videos.filter(~playable).select("id", reason).iter_rows())
 
 
 def _trending(study: Study, rows: pl.DataFrame, catalog: Catalog) -> dict[str, np.ndarray]:

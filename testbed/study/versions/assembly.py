@@ -22,7 +22,8 @@ from testbed.settings.simulation import SimulationSettings
 from testbed.settings.study import StudySettings
 from testbed.study.versions.file import identified
 from testbed.study.versions.ingredients import Ingredients
-from testbed.study.versions.version import Market, Version, situation_in
+from testbed.study.versions.situation import situation_in
+from testbed.study.versions.version import Market, Version
 
 MAX_CANDIDATES = 300_000_000
 

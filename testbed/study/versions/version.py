@@ -6,20 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from recommender.catalog.catalog import fill_order
 from recommender.catalog.graph import RelatedGraph
 from recommender.delivery.buffer import network_plan
 from recommender.delivery.networks import route_of
 from recommender.delivery.plans import StallPlan, fixed_plan
-from recommender.policies.candidates import Candidates, Situation
+from recommender.policies.candidates import Candidates
 from recommender.policies.qoe import Scoring
 from recommender.recommending import Recommender
 from recommender.slates import SlateRules
 from testbed.settings.study import StudySettings
 from testbed.study.versions.networks import Networks, player_of
-
-# Room in each list of candidates for videos that failed to play and must not be offered again.
-SPARE_FOR_FAILURES = 2
+from testbed.study.versions.situation import situation_in
 
 
 @dataclass(frozen=True)
@@ -84,14 +81,3 @@ class Version:
             return network_plan(player, self.networks.links, route, duration_s, phase)
         fixed = self.settings.delivery_in(arm)
         return fixed_plan(duration_s, fixed.stall_every_s, fixed.stall_ms, fixed.startup_ms)
-
-
-def situation_in(
-    settings: StudySettings, graph: RelatedGraph, trending: np.ndarray, cached: np.ndarray
-) -> Situation:
-    session = settings.session
-    spare = SPARE_FOR_FAILURES + (session.views - 1 if session.exclude_watched else 0)
-    is_cached = np.zeros(graph.size, bool)
-    is_cached[cached] = True
-    fill = fill_order(trending, graph.size, session.slate + spare + 1)
-    return Situation(graph, is_cached, fill, session.slate, spare)

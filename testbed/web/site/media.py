@@ -6,6 +6,8 @@ from flask import Blueprint, Response, abort, request, send_file, session
 from werkzeug.http import parse_range_header
 
 from testbed.errors import StudyError
+from testbed.study.media_files import thumbnail_file, video_file
+from testbed.study.versions.version import Version
 from testbed.web.base import live_study
 
 blueprint = Blueprint("media", __name__, url_prefix="/media/<string(length=12):version_id>")
@@ -17,11 +19,9 @@ CHUNK_BYTES = 1_000_000
 
 @blueprint.get("/<int:video>")
 def video(version_id: str, video: int) -> Response:
-    source, root = _source(version_id, video)
-    path = root / source.removeprefix("file:")
-    kind = "video/webm" if path.suffix.lower() == ".webm" else "video/mp4"
-    if height_px := request.args.get("height", type=int):
-        path, kind = live_study().study.rendition(source, height_px), "video/mp4"
+    height_px = request.args.get("height", type=int)
+    path = video_file(live_study().study, _version(version_id, video), video, height_px)
+    kind = "video/webm" if path and path.suffix.lower() == ".webm" else "video/mp4"
     wanted = parse_range_header(request.headers.get("Range"))
     if wanted and len(wanted.ranges) == 1:
         [(first, end)] = wanted.ranges
@@ -32,26 +32,22 @@ def video(version_id: str, video: int) -> Response:
 
 @blueprint.get("/<int:video>.jpg")
 def thumbnail(version_id: str, video: int) -> Response:
-    source, _ = _source(version_id, video)
-    return _send(live_study().study.thumbnail(source), "image/jpeg")
+    path = thumbnail_file(live_study().study, _version(version_id, video), video)
+    return _send(path, "image/jpeg")
 
 
-def _source(version_id: str, video: int) -> tuple[str, Path]:
-    live = live_study()
+def _version(version_id: str, video: int) -> Version:
     if "token" not in session:
         abort(403)
     try:
-        version = live.version(version_id if version_id.isalnum() else "")
-        source = version.sources[video]
-    except (StudyError, IndexError):
+        version = live_study().version(version_id if version_id.isalnum() else "")
+    except StudyError:
         abort(404)
-    if not source.startswith("file:"):
-        abort(404)
-    return source, live.study.root / (version.settings.catalog.media or "")
+    return version if video < len(version.ids) else abort(404)
 
 
-def _send(path: Path, kind: str) -> Response:
-    if not path.is_file():
+def _send(path: Path | None, kind: str) -> Response:
+    if not path or not path.is_file():
         abort(404)
     response = send_file(path, kind, download_name="video", max_age=3600)
     response.cache_control.public, response.cache_control.private = False, True
