@@ -22,6 +22,7 @@ SCHEMA = pl.Schema(
         "duration_s": pl.Float64,
         "host": pl.String,
         "source": pl.String,
+        "thumbnail": pl.String,
         "region": pl.String,
         "trending": pl.Boolean,
     }
@@ -29,6 +30,7 @@ SCHEMA = pl.Schema(
 MAX_DURATION_S = 86_400
 MAX_ID_LENGTH = 255
 YOUTUBE_ID = r"^(?:https?://\S*(?:[?&]v=|youtu\.be/|/embed/|/shorts/))?([\w-]{11})(?:[?&#]\S*)?$"
+_TEXTS = ("title", "channel", "category", "host", "thumbnail")
 _SOURCES = ("file", "url", "youtube_id")
 _TRENDING_MARKS = ("trending_date", "thumbnail_link")
 _ALIASES = {
@@ -73,7 +75,7 @@ def read_videos(path: Path) -> pl.DataFrame:
     table.refuse_first(duration_s == 0, "duration_s", "is no length; leave it empty if unknown")
     videos = video_frame(
         {
-            **{name: table.text(name) for name in ("title", "channel", "category", "host")},
+            **{name: table.text(name) for name in _TEXTS},
             "id": ids,
             "tags": table.text("tags").replace("[none]", None),
             "views": table.integers("views", minimum=0),
