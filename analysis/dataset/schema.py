@@ -5,9 +5,11 @@ from typing import Literal
 
 import polars as pl
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 RATINGS = ("interest", "qos", "qor", "qoe")
 STAR_COLUMNS = (*RATINGS, "overall", "stars")
+# The `detail` of a wait that the participant did not sit through.
+CUT_SHORT = "cut short"
 
 ColumnType = Literal["string", "integer", "number", "boolean", "datetime"]
 DTYPES: dict[ColumnType, pl.DataType] = {
@@ -68,7 +70,7 @@ SESSIONS = Table(
 
 VIEWS = Table(
     "views",
-    "One row for each video watched. A video that failed to play is only in events.",
+    "One row for each video watched or rated. One that failed before either is only in events.",
     (
         _SESSION,
         _ARM,
@@ -77,7 +79,12 @@ VIEWS = Table(
         Column("cached", "boolean", "The video was deliverable in high QoS.", required=True),
         Column("interest", "integer", "Interest in the content, 1 to 5 stars.", required=True),
         Column("qos", "integer", "Satisfaction with playback, 1 to 5 stars.", required=True),
-        Column("qor", "integer", "Relevance of the slate, 1 to 5 stars.", required=True),
+        Column(
+            "qor",
+            "integer",
+            "Relevance of the slate, 1 to 5 stars; not asked of an empty one.",
+            required=True,
+        ),
         Column("qoe", "integer", "Overall enjoyment, 1 to 5 stars.", required=True),
         Column(
             "overall",
@@ -97,10 +104,10 @@ VIEWS = Table(
             "outcome",
             "string",
             "continued; completed (the last step, submitted); abandoned (the session ended here); "
-            "open (the session may go on); or technical (the next video failed).",
+            "open (the session may go on); or technical (this video or the next failed).",
         ),
         Column("duration_s", "number", "Length of the video."),
-        Column("watched_s", "number", "Content played. Stalls and hidden time do not count."),
+        Column("watched_s", "number", "Content played, counted once. Waits and seeks add nothing."),
         Column("hidden_ms", "integer", "Time during which the tab was hidden."),
         Column("startup_ms", "integer", "From pressing Play to the first moving picture."),
         Column("buffering_ms", "integer", "Natural buffering, which the study did not plan."),
@@ -109,8 +116,26 @@ VIEWS = Table(
         Column("planned_stall_ms", "integer", "Their total length."),
         Column("due_stalls", "integer", "Planned stalls within the content that was played."),
         Column("due_stall_ms", "integer", "Their total planned length."),
-        Column("delivered_stalls", "integer", "Stalls that the player delivered."),
-        Column("delivered_stall_ms", "integer", "Their total length, measured in the browser."),
+        Column(
+            "delivered_stalls", "integer", "Stalls that began, one that was cut short included."
+        ),
+        Column("delivered_stall_ms", "integer", "Time sat through them, measured in the browser."),
+        Column(
+            "cut_short",
+            "string",
+            "startup, stall or buffering, if the view ended during such a wait. The time sat "
+            "through it is in that wait's total.",
+        ),
+        Column(
+            "player_overrides",
+            "integer",
+            "Seeks, changes of speed and switches to another video, each undone where possible.",
+        ),
+        Column(
+            "playback_error",
+            "string",
+            "The error that stopped the video after some of it was watched, or a star was given.",
+        ),
         Column("height_px", "integer", "The lowered resolution, where the arm sets one."),
         Column("opened_at", "datetime", "When the view opened."),
         Column("closed_at", "datetime", "When its ratings were submitted."),
@@ -145,13 +170,13 @@ EVENTS = Table(
         _SESSION,
         _STEP,
         Column("video_id", "string", "The video in the player."),
-        Column("page", "integer", "Random id of the page load; a reload makes a new one."),
+        Column("page", "integer", "Id of the page load; a reload or another tab has a new one."),
         Column("number", "integer", "Order of the event within its page load."),
         Column(
             "type",
             "string",
             "play, pause, startup, stall, buffering, hidden, visible, blocked, progress, ended, "
-            "rating or error.",
+            "rating, override or error.",
             required=True,
         ),
         Column("time_ms", "integer", "Time since the page loaded, by the browser's clock."),
@@ -159,7 +184,12 @@ EVENTS = Table(
         Column("duration_ms", "integer", "Length of a startup, stall, buffering or hidden spell."),
         Column("planned_position_s", "number", "Where a stall was planned."),
         Column("planned_ms", "integer", "Planned length of a stall or of the start-up delay."),
-        Column("detail", "string", "Name of a rating, or the code of an error."),
+        Column(
+            "detail",
+            "string",
+            "Name of a rating, kind of an override, code of an error, or `cut short` for a wait "
+            "that was not sat through.",
+        ),
         Column("stars", "integer", "Value of a rating."),
         Column("received_at", "datetime", "When the server stored the event."),
     ),
