@@ -12,6 +12,7 @@ from testbed.files import write_json
 from testbed.sources.media import lower_resolution, video_files
 from testbed.sources.youtube.metadata import require_fresh
 from testbed.study.catalogs.gathering import Progress, gather_catalog
+from testbed.study.catalogs.playable import Checks
 from testbed.study.catalogs.stored import (
     BuiltCatalog,
     catalog_is_stored,
@@ -27,7 +28,7 @@ from testbed.study.versions.ingredients import ingredient_files, read_ingredient
 from testbed.study.versions.version import Version
 
 # Raise this when the same inputs should give a different build, so that old ones are redone.
-BUILD_FORMAT = 1
+BUILD_FORMAT = 2
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,7 @@ def build(
     study: Study,
     *,
     force: bool = False,
+    checks: Checks = Checks.QUICK,
     tell: Callable[[str], None] = lambda message: None,
     progress: Progress = lambda done, total: None,
 ) -> Build:

@@ -19,7 +19,8 @@ from testbed.sources.videos import video_frame
 
 FORMAT_VERSION = 1
 KEEP_DAYS = 30
-_POOL, _METADATA, _JOURNAL = "pool.json", "metadata.json", "journal.jsonl"
+WARNING_DAYS = 7
+_POOL, _METADATA, _DEAD, _JOURNAL = "pool.json", "metadata.json", "dead.json", "journal.jsonl"
 
 
 def pool_file(root: Path) -> Path:
@@ -59,14 +60,28 @@ def age_days(root: Path) -> float:
     return (time.time() - _read(root, _METADATA)["fetched_at"]) / 86_400
 
 
+def expiry_warning(root: Path) -> str | None:
+    """What to tell the researcher, from a week before the data may no longer be kept."""
+    if not (root / "youtube" / _METADATA).exists():
+        return None
+    age = age_days(root)
+    if age < KEEP_DAYS - WARNING_DAYS:
+        return None
+    return (
+        f"YouTube's data is {age:.0f} days old, and may be kept for {KEEP_DAYS}. "
+        f"Run `qosrec youtube refresh {root}`, or `qosrec youtube purge {root}`."
+    )
+
+
+def dead_ids(root: Path) -> frozenset:
+    return frozenset(_read(root, _DEAD)["ids"] if (root / "youtube" / _DEAD).exists() else ())
+
+
 def require_fresh(root: Path, settings: StudySettings) -> None:
     if not has_pool(root, settings):
         raise StudyError(f"The videos are not fetched yet. Run: qosrec catalog build {root}")
     if age_days(root) > KEEP_DAYS:
-        raise StudyError(
-            f"YouTube's data is {age_days(root):.0f} days old, and may be kept for {KEEP_DAYS}. "
-            f"Run `qosrec youtube refresh {root}`, or `qosrec youtube purge {root}`."
-        )
+        raise StudyError(expiry_warning(root))
 
 
 def read_metadata(root: Path, settings: StudySettings) -> pl.DataFrame:

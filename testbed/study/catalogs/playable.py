@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import astuple
+from enum import IntEnum
 from pathlib import Path
 
 import polars as pl
@@ -15,8 +16,16 @@ from testbed.study.folder import Study, stamp
 Progress = Callable[[int, int], None]
 
 
+class Checks(IntEnum):
+    """How closely a build looks at the videos. Each level includes those before it."""
+
+    QUICK = 0
+    EVERY_FRAME = 1
+    ADDRESSES = 2
+
+
 def playable_videos(
-    study: Study, videos: pl.DataFrame, progress: Progress
+    study: Study, videos: pl.DataFrame, progress: Progress, checks: Checks = Checks.QUICK
 ) -> tuple[pl.DataFrame, dict[str, str], list[Path]]:
     """The videos that stay, why each other is left out, and the files that were looked at."""
     files = videos["source"].filter(videos["source"].str.starts_with("file:")).unique().to_list()
