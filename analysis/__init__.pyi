@@ -5,6 +5,7 @@ from .dataset.reader import read_dataset as read_dataset
 from .dataset.writer import DatasetWriter as DatasetWriter
 from .errors import DataError as DataError
 from .errors import NotEstimable as NotEstimable
+from .errors import Occupied as Occupied
 from .inference.clustered import Estimate as Estimate
 from .inference.clustered import arm_test as arm_test
 from .report.writer import write_report as write_report

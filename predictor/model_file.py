@@ -2,7 +2,9 @@
 
 import hashlib
 import json
+import os
 import uuid
+from contextlib import ExitStack, suppress
 from dataclasses import astuple
 from pathlib import Path
 
@@ -20,11 +22,18 @@ from predictor.model import Model
 
 FORMAT_VERSION = 1
 _HEADER_KEY = "qosrec_model"
+_HEADER_LENGTH_BYTES = 8
 _CELL_ARRAYS = ("user", "service", "rt", "tp")
 
 
 def save_model(model: Model, path: str | Path) -> None:
-    """Write the model. A reader of `path` finds the old file or the new one, never a part."""
+    """Write the model, in place of nothing but another model.
+
+    A reader of `path` finds the old file or the new one, never a part, even after a power cut.
+    """
+    path = Path(os.path.realpath(path))
+    if path.exists() and not (path.is_file() and (is_model_file(path) or not path.stat().st_size)):
+        raise PredictorError(f"{path} is not a QoS model, and would be lost. Write somewhere else.")
     description = {
         "name": model.name,
         "settings": model.settings.model_dump(mode="json"),
@@ -42,14 +51,32 @@ def save_model(model: Model, path: str | Path) -> None:
     }
     arrays = {name: np.asarray(array, order="C") for name, array in arrays.items()}
     header = json.dumps({"version": FORMAT_VERSION, "sha256": _checksum(arrays)})
-    path = Path(path)
+    _replace(path, safetensors.numpy.save(arrays, {_HEADER_KEY: header}))
+
+
+def is_model_file(path: Path) -> bool:
+    """Whether the file starts as a model does, though the rest of it may be damaged."""
+    start = f'{{"__metadata__":{{"{_HEADER_KEY}"'.encode()
+    with path.open("rb") as file:
+        file.seek(_HEADER_LENGTH_BYTES)
+        return file.read(len(start)) == start
+
+
+def _replace(path: Path, content: bytes) -> None:
+    """As `analysis.outputs.replacing` does, which this package may not import."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}")
+    partial = path.with_name(f".partial-{uuid.uuid4().hex}")
     try:
-        partial.write_bytes(safetensors.numpy.save(arrays, {_HEADER_KEY: header}))
+        with partial.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+    with suppress(OSError), ExitStack() as stack:  # Windows cannot sync a folder.
+        stack.callback(os.close, folder := os.open(path.parent, os.O_RDONLY))
+        os.fsync(folder)
 
 
 def load_model(path: str | Path) -> Model:

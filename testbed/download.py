@@ -1,8 +1,8 @@
 """Downloads a zip archive and unpacks the wanted files from it."""
 
+import filecmp
 import http.client
 import shutil
-import tempfile
 import urllib.error
 import urllib.request
 import zipfile
@@ -11,6 +11,7 @@ from collections.abc import Callable
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from analysis.outputs import Kind, result_folder
 from testbed.errors import StudyError
 
 MAX_ARCHIVE_BYTES = 1_000_000_000
@@ -18,6 +19,8 @@ MAX_UNPACKED_BYTES = 2_000_000_000
 MAX_FILES = 100_000
 TIMEOUT_S = 60
 _BLOCK_BYTES = 1 << 18
+# What is downloaded becomes an input, so not even an earlier download is replaced.
+_DOWNLOAD = Kind("this download", receipt=False, may_join_a_study=True)
 
 Progress = Callable[[int, int], None]
 
@@ -38,22 +41,17 @@ def download_archive(
     out = Path(out_folder)
     if urlsplit(url).scheme not in ("http", "https"):
         raise StudyError(f"{url} is not an http or https address.")
-    beside = next(folder for folder in (out, *out.resolve().parents) if folder.is_dir())
-    with tempfile.TemporaryDirectory(prefix=".download-", dir=beside) as scratch:
-        archive, unpacked = Path(scratch, "archive.zip"), Path(scratch, "files")
+    with result_folder(out, _DOWNLOAD) as staging:
+        archive = staging.with_name("archive.zip")
         _fetch(url, archive, progress)
-        names = _unpack(url, archive, unpacked, members)
-        for name in names:
-            if (out / name).exists() and (out / name).read_bytes() != (
-                unpacked / name
-            ).read_bytes():
+        names = _unpack(url, archive, staging, members)
+        for name in (name for name in names if (out / name).is_file()):
+            if not filecmp.cmp(staging / name, out / name, shallow=False):
                 raise StudyError(
                     f"{out / name} exists and differs from the download. "
                     "Move it, or choose another folder."
                 )
-        for name in names:
-            (out / name).parent.mkdir(parents=True, exist_ok=True)
-            (unpacked / name).replace(out / name)
+            (staging / name).unlink()
     return [out / name for name in names]
 
 

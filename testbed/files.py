@@ -1,31 +1,17 @@
-"""Writes files so that a reader finds the old one or the new one, never a part."""
+"""The study's own JSON and array files. A reader finds the old one or the new one, never a part."""
 
 import json
-import os
-import uuid
 import zipfile
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from analysis.outputs import replacing
 from testbed.errors import StudyError
 
-
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yield a temporary path, which takes the place of `path` once it is safely on disk."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".partial-{uuid.uuid4().hex}")
-    try:
-        yield partial
-        with partial.open("rb+") as file:
-            os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+__all__ = ["read_arrays", "replacing", "write_arrays", "write_json"]
 
 
 def write_json(path: Path, content: Any, indent: int | None = 2) -> None:

@@ -10,15 +10,11 @@ from typing import Protocol
 import polars as pl
 
 from analysis.errors import DataError
+from analysis.outputs.kinds import checksum
 from analysis.tables.escaping import DATETIME_FORMAT, csv_cells
 
 XLSX_MAX_ROWS = 1_048_575
 _CSV_BLOCK_ROWS = 250_000
-
-
-def checksum(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 class Sink(Protocol):

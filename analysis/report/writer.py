@@ -1,9 +1,6 @@
 """Writes report.html, results.json, the QoE model, and each figure and table as a file."""
 
 import base64
-import json
-import re
-import tempfile
 from collections.abc import Callable
 from dataclasses import asdict
 from importlib.metadata import version
@@ -11,25 +8,23 @@ from pathlib import Path
 
 import jinja2
 
+from analysis.outputs import result_folder
 from analysis.report import charts
+from analysis.report.earlier import QOE_MODEL, REPORT, RESULTS, report_kind
 from analysis.report.outline import Outline, outline
 from analysis.report.table_files import as_frame, as_latex
 from analysis.results import Results
 from analysis.tables import write_csv
 
-REPORT, RESULTS, QOE_MODEL = "report.html", "results.json", "qoe_model.json"
 MAX_ROWS_SHOWN = 100
-_OWN_FILE = re.compile(r"qoe_model\.json|figures/\w+\.(png|pdf)|tables/\w+\.(csv|tex)")
 
 
 def write_report(
     results: Results, out: str | Path, progress: Callable[[int, int], None] | None = None
 ) -> Outline:
-    """Write the report into a folder, replacing an earlier one, and return what it says."""
-    out, report = Path(out), outline(results)
-    out.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".partial-report-", dir=out) as scratch:
-        staging = Path(scratch)
+    """Write the report, in place of an earlier one on the same study, and return what it says."""
+    with result_folder(out, report_kind(results.about)) as staging:
+        report = outline(results)
         images = _write_figures(report, staging / "figures", progress)
         for table in (table for section in report.sections for table in section.tables):
             path = staging / "tables" / f"{table.name}.csv"
@@ -43,11 +38,6 @@ def write_report(
         cautions = [asdict(caution) for caution in report.cautions]
         content = results.to_json(cautions=cautions, findings=findings, files=files)
         (staging / RESULTS).write_text(content, encoding="utf-8")
-        for name in _earlier_files(out):
-            (out / name).unlink(missing_ok=True)
-        for name in (*files, RESULTS):
-            (out / name).parent.mkdir(exist_ok=True)
-            (staging / name).replace(out / name)
     return report
 
 
@@ -84,12 +74,3 @@ def _html(results: Results, report: Outline, images: dict[str, str]) -> str:
         max_rows=MAX_ROWS_SHOWN,
         version=version("qosrec"),
     )
-
-
-def _earlier_files(out: Path) -> list[str]:
-    """The files of an earlier report here, which would mislead beside a new one."""
-    try:
-        names = json.loads((out / RESULTS).read_bytes())["files"]
-        return [name for name in names if _OWN_FILE.fullmatch(name)]
-    except (OSError, ValueError, KeyError, TypeError):
-        return []

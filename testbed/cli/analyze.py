@@ -1,13 +1,18 @@
 """Commands that analyse data, and that fetch and reproduce the paper's own."""
 
 import textwrap
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING
 
 import click
 
 from analysis.sample.options import FILTER_COLUMNS, Options
 from testbed.cli import options
 from testbed.cli.console import note, progress_bar
+
+if TYPE_CHECKING:
+    from analysis import Dataset
 
 CABARET_URL = "https://github.com/kastanakis/CABaRet/archive/HEAD.zip"
 _CABARET_FILES = {"ratings_1-0.txt": "ratings.csv", "LICENSE": "LICENSE"}
@@ -73,15 +78,12 @@ def analyze(
     chosen = Options(only, exclude, without_flagged, reference, margin, seed=seed)
     with progress_bar("Analysing") as progress:
         import analysis
+        from analysis.outputs import check_folder
+        from analysis.report.earlier import report_kind
 
-        if (data / "study.toml").is_file():
-            # Only a study needs the store, which is slow to import.
-            from testbed.export import open_data
-
-            with open_data(data, include_test) as dataset:
-                results = analysis.analyze(dataset, chosen)
-        else:
-            results = analysis.analyze(data, chosen)
+        with _opened(data, include_test) as dataset:
+            check_folder(out, report_kind(dataset.about), [data])
+            results = analysis.analyze(dataset, chosen)
         report = analysis.write_report(results, out, progress)
     for caution in report.cautions:
         note(textwrap.fill(f"{caution.headline} {caution.detail}", 100))
@@ -89,6 +91,17 @@ def analyze(
         for finding in section.findings:
             click.echo(f"- {finding.headline}")
     click.echo(f"Wrote {out / 'report.html'}")
+
+
+def _opened(data: Path, include_test: bool) -> "AbstractContextManager[Dataset]":
+    if (data / "study.toml").is_file():
+        # Only a study needs the store, which is slow to import.
+        from testbed.export import open_data
+
+        return open_data(data, include_test)
+    from analysis import load_data
+
+    return nullcontext(load_data(data))
 
 
 def _cabaret_member(name: str) -> str | None:

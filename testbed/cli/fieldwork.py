@@ -10,7 +10,7 @@ from testbed.cli.console import progress_bar
 from testbed.cli.studies import up_to_date
 from testbed.errors import StudyError
 
-out_file = click.option("--out", type=options.FILE, required=True, help="File to write.")
+out_file = options.out_file(required=True, help="File to write.")
 
 
 @click.command()

@@ -1,5 +1,6 @@
 """Arguments and options that several commands share, so that they are spelled alike."""
 
+from functools import partial
 from pathlib import Path
 
 import click
@@ -7,12 +8,16 @@ import click
 EXISTING_PATH = click.Path(exists=True, path_type=Path)
 EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 EXISTING_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
-FILE = click.Path(dir_okay=False, path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)
 COUNT = click.IntRange(min=1)
 
 study = click.argument("study", type=EXISTING_FOLDER)
-out_folder = click.option("--out", type=FOLDER, required=True, help="Folder to write to.")
+# Whatever lies at an --out is for the guard in analysis.outputs to judge.
+OUT = click.Path(path_type=Path, readable=False)
+out_folder = click.option(
+    "--out", type=OUT, metavar="FOLDER", required=True, help="Folder to write to."
+)
+out_file = partial(click.option, "--out", type=OUT, metavar="FILE")
 seed = click.option(
     "--seed", type=click.IntRange(0, 2**32 - 1), default=0, help="Seed of all random draws."
 )

@@ -1,6 +1,7 @@
 """Commands that plan a study by simulating it many times."""
 
 import tomllib
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +29,7 @@ from testbed.cli.simulation import RESULT_NAMES, experiment_of
 @click.option(
     "--margin", type=click.FloatRange(0.01, 4), default=0.3, help="Stars that count as no harm."
 )
-@click.option("--out", type=options.FILE, help="Also write the table to this CSV file.")
+@options.out_file(help="Also write the table to this CSV file.")
 @options.seed
 @options.workers
 def power(
@@ -42,22 +43,20 @@ def power(
     workers: int | None,
 ) -> None:
     """Say how many participants a planned study needs."""
-    import polars as pl
-
-    from analysis.tables import write_csv
     from testbed.simulation.assumptions import stated_assumptions
-    from testbed.simulation.planning.power import participants_needed
+    from testbed.simulation.planning.power import needs_file, participants_needed, write_needs
 
     def people(count: int | None) -> str:
         return f"{count:,}" if count else "out of reach"
 
-    experiment = experiment_of(study, seed, workers)
-    with progress_bar("Simulating"):
-        needs = participants_needed(experiment, outcome, wanted, effect, margin)
-    arms = list(experiment.version.settings.arms)
-    needs.sort(
-        key=lambda need: (arms.index(need.arm), not need.question.startswith("diff"), need.question)
-    )
+    with needs_file(out, study) if out else nullcontext() as file:
+        experiment = experiment_of(study, seed, workers)
+        with progress_bar("Simulating"):
+            needs = participants_needed(experiment, outcome, wanted, effect, margin)
+        arms = list(experiment.version.settings.arms)
+        needs.sort(key=lambda n: (arms.index(n.arm), not n.question.startswith("diff"), n.question))
+        if file:
+            write_needs(needs, file)
     print_table(
         [f"Against {experiment.reference}", "Scenario", "Effect", "Per arm", "Corrected"],
         [
@@ -79,8 +78,6 @@ def power(
     click.echo(
         "\n".join(f"Assumed: {s}" for s in stated_assumptions(version, version.settings.simulation))
     )
-    if out:
-        write_csv(pl.DataFrame(needs), out)
 
 
 def _varied(
@@ -126,14 +123,10 @@ def sweep(study: Path, vary: dict[str, list], sessions: int, out: Path, **how: A
 
     Run it again after an interruption, and it goes on where it stopped.
     """
-    from analysis.tables import write_csv
     from testbed.simulation.planning import sweep as sweeping
-    from testbed.simulation.planning.trade_off import plot_trade_off
 
     with progress_bar("Sweeping") as progress:
-        results = sweeping.sweep(study, vary, sessions, out, progress=progress, **how)
-    write_csv(results, out / "sweep.csv")
-    plot_trade_off(results, list(vary), out / "trade-off")
+        results = sweeping.sweep(study, vary, sessions, out, plot=True, progress=progress, **how)
     shown = ("hit_ratio", "relevance_kept", "mean_qoe")
     rows = results.select(*vary, "arm", *shown).head(60).rows()
     print_table(

@@ -53,12 +53,18 @@ def simulate(
     workers: int | None,
 ) -> None:
     """Run a study on simulated viewers."""
+    from analysis.dataset.earlier import SUMMARY, dataset_kind
+    from analysis.outputs import result_folder
     from testbed.files import write_json
+    from testbed.study.folder import Study
 
     experiment = experiment_of(study, seed, workers)
-    with progress_bar("Simulating") as progress:
-        summary = experiment.run(sessions, None if summary_only else out, file_format, progress)
-    write_json(out / "summary.json", summary.as_json())
+    versions = {f"simulated {file.stem}" for file in Study.open(study).versions.iterdir()}
+    with result_folder(out, dataset_kind("simulated", file_format, versions)) as staging:
+        with progress_bar("Simulating") as progress:
+            dataset = None if summary_only else staging
+            summary = experiment.run(sessions, dataset, file_format, progress)
+        write_json(staging / SUMMARY, summary.as_json())
     _print_summary(summary)
     click.echo(
         f"Wrote {out / 'summary.json'}" + ("." if summary_only else f", and a dataset in {out}.")
@@ -95,7 +101,7 @@ def _print_summary(summary: "Summary") -> None:
 
 @click.command()
 @click.argument("data", type=options.EXISTING_PATH)
-@click.option("--out", type=options.FILE, default="viewers.json", help="File to write.")
+@options.out_file(default="viewers.json", help="File to write.")
 @click.option(
     "--interest-loss",
     type=click.FloatRange(0, 2),
@@ -106,13 +112,16 @@ def _print_summary(summary: "Summary") -> None:
 @options.seed
 def calibrate(data: Path, out: Path, interest_loss: float, include_test: bool, seed: int) -> None:
     """Fit simulated viewers to DATA: a study, a dataset, CABaRet logs or a ratings table."""
+    from analysis.outputs import Kind, place_marks, result_file
     from testbed.export import open_data
     from testbed.files import write_json
     from testbed.simulation.viewers import calibration
 
-    with progress_bar("Fitting"), open_data(data, include_test) as dataset:
-        model = calibration.calibrate(dataset, interest_loss, seed)
-    write_json(out, model.model_dump())
+    kind = Kind("a viewer model", marks=place_marks(data, out))
+    with result_file(out, kind, [data]) as file:
+        with progress_bar("Fitting"), open_data(data, include_test) as dataset:
+            model = calibration.calibrate(dataset, interest_loss, seed)
+        write_json(file, model.model_dump())
     lines = [
         f"Fitted to {model.views:,} views in {model.sessions:,} sessions.",
         f"Clicks by position: {', '.join(f'{weight:.0%}' for weight in model.position_weights)}.",

@@ -109,12 +109,12 @@ def test_a_killed_export_leaves_no_table_and_the_next_one_tidies_up(tmp_path):
         "with analysis.DatasetWriter(sys.argv[1], analysis.About('t', 'live')): os._exit(9)"
     )
     assert subprocess.run([sys.executable, "-c", script, tmp_path]).returncode == 9
-    assert names(tmp_path) == [".partial-dataset"]
+    assert names(tmp_path) == [".partial-result"]
     assert len(names(write(tmp_path))) == len(TABLES) + 1
 
 
 def test_two_writers_cannot_share_a_folder(tmp_path):
-    with DatasetWriter(tmp_path, ABOUT), pytest.raises(DataError, match="Another dataset"):
+    with DatasetWriter(tmp_path, ABOUT), pytest.raises(DataError, match="another run"):
         write(tmp_path)
     assert read_dataset(tmp_path).views.is_empty()
 
@@ -133,7 +133,7 @@ def test_a_table_too_long_for_a_sheet_is_refused(tmp_path, monkeypatch):
         ("views.csv", "007,a,2", "007,a,1", "row 3, column step: '1' repeats"),
         ("views.csv", "007,a,2", "007,b,2", "row 3, column arm: 'b' differs"),
         ("datapackage.json", '"rows": 2', '"rows": "x"', "damaged"),
-        ("datapackage.json", '"format_version": 1', '"format_version": 2', "Upgrade qosrec"),
+        ("datapackage.json", '"format_version": 2', '"format_version": 99', "Upgrade qosrec"),
     ],
 )
 def test_a_faulty_dataset_is_refused(tmp_path, name, old, new, message):

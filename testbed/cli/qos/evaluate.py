@@ -78,31 +78,23 @@ def evaluate(
     out: Path,
 ) -> None:
     """Compare models x densities x seeds x settings on DATA. A second call resumes the first."""
-    from analysis.tables import write_csv
+    from analysis.outputs import result_folder
     from predictor import UNITS
     from testbed.qos import read_measurements
-    from testbed.qos.evaluation import grid, plots, summary
+    from testbed.qos.evaluation import files, grid, summary
 
-    cells = read_measurements(data, users, services)
-    cells = cells.only(metric) if metric else cells
+    measured = read_measurements(data, users, services)
+    cells = measured.only(metric) if metric else measured
     values = {name: [part.strip() for part in text.split(",")] for name, text in settings.items()}
     runs = grid.plan_runs(cells, models, densities or [grid.usual_density(cells)], seeds, values)
-    note(f"Evaluating {len(runs):,} run(s).")
-    with progress_bar("Evaluating") as progress:
-        results = grid.run_grid(
-            cells, runs, out / "runs", workers=workers, scheduler=scheduler, progress=progress
-        )
-    each, curves = summary.runs_table(results), summary.curves_table(results)
-    means, protocol = summary.means_table(each), summary.protocol(cells, runs)
-    write_csv(each, out / "runs.csv")
-    write_csv(means, out / "results.csv")
-    (out / "protocol.txt").write_text(protocol + "\n")
-    plots.plot_errors(means, protocol, out / "errors.png")
-    for stale in ("curves.csv", "curves.png"):
-        (out / stale).unlink(missing_ok=True)
-    if curves.height:
-        write_csv(curves, out / "curves.csv")
-        plots.plot_curves(curves, means, protocol, out / "curves.png")
+    protocol = summary.protocol(cells, runs)
+    with result_folder(out, files.evaluation_kind(measured), [data, users, services]) as staging:
+        note(f"Evaluating {len(runs):,} run(s).")
+        with progress_bar("Evaluating") as progress:
+            results = grid.run_grid(
+                cells, runs, out / "runs", workers=workers, scheduler=scheduler, progress=progress
+            )
+        means = files.write_evaluation(results, protocol, staging)
 
     parts = means.sort("metric", "density", "mae").partition_by("metric", "density")
     for part in parts:

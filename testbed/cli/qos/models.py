@@ -56,7 +56,7 @@ def list_models() -> None:
 @qos_options.metric
 @qos_options.users
 @qos_options.services
-@click.option("--out", type=options.FILE, required=True, help="Model file to write.")
+@options.out_file(required=True, help="Model file to write.")
 def train(
     data: Path,
     name: str,
@@ -70,18 +70,21 @@ def train(
 ) -> None:
     """Train a model on DATA: a WS-DREAM folder, or a table of user, service, rt and tp."""
     import predictor
+    from analysis.outputs import Kind, by_test, result_file
     from predictor import registry
+    from predictor.model_file import is_model_file
     from testbed.qos import read_measurements
 
     registry.require(name)
-    _prepare(out, data, users, services)
-    cells = read_measurements(data, users, services)
-    cells = cells.only(metric) if metric else cells
-    cells = predictor.split(cells, density, seed).train if density else cells
-    note(f"Training '{name}' on {len(cells):,} cells.")
-    with progress_bar("Training") as progress:
-        model = predictor.train(cells, name, settings, seed=seed, progress=progress)
-    predictor.save_model(model, out)
+    kind = Kind("a QoS model", by_test(is_model_file), receipt=False)
+    with result_file(out, kind, [data, users, services]) as file:
+        cells = read_measurements(data, users, services)
+        cells = cells.only(metric) if metric else cells
+        cells = predictor.split(cells, density, seed).train if density else cells
+        note(f"Training '{name}' on {len(cells):,} cells.")
+        with progress_bar("Training") as progress:
+            model = predictor.train(cells, name, settings, seed=seed, progress=progress)
+        predictor.save_model(model, file)
     errors = [f"{mae:.4g} {predictor.UNITS[key]}" for key, mae in model.validation_mae.items()]
     click.echo(
         f"Wrote {out}. MAE on {model.validation.sum():,} validation cells: {' and '.join(errors)}."
@@ -94,7 +97,7 @@ def train(
 @qos_options.users
 @qos_options.services
 @click.option("--interval", is_flag=True, help="Add the bounds of an 80% interval.")
-@click.option("--out", type=options.FILE, required=True, help="CSV file to write.")
+@options.out_file(required=True, help="CSV file to write.")
 def predict(
     model_path: Path,
     pairs_path: Path,
@@ -104,20 +107,25 @@ def predict(
     out: Path,
 ) -> None:
     """Estimate rt (s) and tp (kbps) for each user and service in the table PAIRS."""
+    from analysis.outputs import Kind, result_file
     from analysis.tables import write_csv
     from predictor import load_model
     from testbed.qos.tables import read_pairs
 
-    _prepare(out, model_path, pairs_path, users, services)
-    model = load_model(model_path)
-    pairs, new_users, new_services = read_pairs(pairs_path, users, services)
-    table = model.predict(
-        pairs["user"], pairs["service"], new_users=new_users, new_services=new_services
-    ).to_frame()
-    if interval and "rt_low" not in table.columns:
-        raise click.ClickException(f"The model '{model.name}' gives no interval. 'default' does.")
-    columns = ["rt", "tp", *(["rt_low", "rt_high", "tp_low", "tp_high"] if interval else [])]
-    write_csv(pairs.hstack([table[name].round_sig_figs(6) for name in columns]), out)
+    # Predictions look just like measurements, so only their receipt tells them apart.
+    inputs = [model_path, pairs_path, users, services]
+    with result_file(out, Kind("a table of predictions"), inputs) as file:
+        model = load_model(model_path)
+        pairs, new_users, new_services = read_pairs(pairs_path, users, services)
+        table = model.predict(
+            pairs["user"], pairs["service"], new_users=new_users, new_services=new_services
+        ).to_frame()
+        if interval and "rt_low" not in table.columns:
+            raise click.ClickException(
+                f"The model '{model.name}' gives no interval. 'default' does."
+            )
+        columns = ["rt", "tp", *(["rt_low", "rt_high", "tp_low", "tp_high"] if interval else [])]
+        write_csv(pairs.hstack([table[name].round_sig_figs(6) for name in columns]), file)
     for kind in ("user", "service"):
         _note_unknown(kind, pairs[kind].filter(table[f"unknown_{kind}"]).unique().sort().to_list())
     click.echo(f"Wrote {pairs.height:,} predictions to {out}.")
@@ -174,13 +182,6 @@ def recommend(
             for row in ranking.head(top).iter_rows(named=True)
         ),
     )
-
-
-def _prepare(out: Path, *inputs: Path | None) -> None:
-    """Fail before the work, not after it, and never write over what is being read."""
-    if out.exists() and any(path and out.samefile(path) for path in inputs):
-        raise click.ClickException(f"{out} is an input of this command. Choose another --out.")
-    out.parent.mkdir(parents=True, exist_ok=True)
 
 
 def _note_unknown(kind: str, ids: list[str]) -> None:

@@ -11,6 +11,7 @@ from typing import Any
 
 import pydantic
 
+from analysis.outputs import replacing
 from predictor import registry
 from predictor.data.measurements import Measurements
 from predictor.errors import PredictorError
@@ -66,7 +67,7 @@ def run_grid(
 ) -> list[Result]:
     """Results in the order of `runs`. One that `folder` already holds is not run again."""
     folder.mkdir(parents=True, exist_ok=True)
-    path_of = partial(_path, folder, _fingerprint(data))
+    path_of = partial(_path, folder, fingerprint(data))
     missing = [run for run in runs if not _saved(path_of(run))]
     if not scheduler:
         for model in {run.model for run in missing}:
@@ -76,7 +77,8 @@ def run_grid(
         evaluate, data, missing, workers=workers, scheduler=scheduler
     )
     for done, (run, result) in enumerate(finished, len(runs) - len(missing) + 1):
-        path_of(run).write_text(json.dumps(_RESULT.dump_python(result)))
+        with replacing(path_of(run)) as file:
+            file.write_text(json.dumps(_RESULT.dump_python(result)))
         progress(done, len(runs))
     return [saved for run in runs if (saved := _saved(path_of(run)))]
 
@@ -88,13 +90,13 @@ def _saved(path: Path) -> Result | None:
         return None
 
 
-def _path(folder: Path, fingerprint: str, run: Run) -> Path:
+def _path(folder: Path, data_key: str, run: Run) -> Path:
     settings = registry.settings_for(run.model, run.settings).model_dump()
-    key = json.dumps([fingerprint, version("qosrec"), vars(run), settings], sort_keys=True)
+    key = json.dumps([data_key, version("qosrec"), vars(run), settings], sort_keys=True)
     return folder / f"{run.model}-{hashlib.sha256(key.encode()).hexdigest()[:16]}.json"
 
 
-def _fingerprint(data: Measurements) -> str:
+def fingerprint(data: Measurements) -> str:
     digest = hashlib.sha256((data.users.write_csv() + data.services.write_csv()).encode())
     for array in (data.user, data.service, data.rt, data.tp):
         digest.update(array.tobytes())

@@ -57,11 +57,15 @@ def means_table(runs: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def protocol(data: Measurements, runs: Sequence[Run]) -> str:
+def extent(data: Measurements) -> str:
     users, services = data.users.height, data.services.height
+    return f"{len(data):,} measured cells of {users:,} users x {services:,} services"
+
+
+def protocol(data: Measurements, runs: Sequence[Run]) -> str:
     seeds = ", ".join(map(str, dict.fromkeys(run.seed for run in runs)))
     return (
-        f"Protocol: {len(data):,} measured cells of {users:,} users x {services:,} services. "
+        f"Protocol: {extent(data)}. "
         "Density is the share of all users x services drawn for training; every other measured "
         "cell is tested, outliers and cold starts included. Every model meets the same split, and "
         "a cell lies on one side with both its metrics. Epochs and all other choices use a "

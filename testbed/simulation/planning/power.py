@@ -1,12 +1,17 @@
 """How many participants a planned study needs, for the tests that the report makes."""
 
 import math
-from dataclasses import dataclass
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, fields
+from pathlib import Path
 
 import numpy as np
+import polars as pl
 from scipy.special import nctdtr, stdtrit
 
 from analysis.inference.clustered import ALPHA
+from analysis.outputs import Kind, by_header, place_marks, result_file
+from analysis.tables import write_csv
 from testbed.errors import StudyError
 from testbed.simulation.assumptions import scenarios
 from testbed.simulation.experiment import Experiment
@@ -82,6 +87,15 @@ def participants_needed(
                 sizes = (_size(gap, pair, result, alpha / k, power) for k in (1, tests))
                 needs.append(Need(arm, scenario.name, question, value, *sizes))
     return needs
+
+
+def needs_file(out: Path, study: Path) -> AbstractContextManager[Path]:
+    header = by_header([field.name for field in fields(Need)])
+    return result_file(out, Kind("a power table", header, place_marks(study, out)))
+
+
+def write_needs(needs: list[Need], path: Path) -> None:
+    write_csv(pl.DataFrame(needs), path)
 
 
 def _size(

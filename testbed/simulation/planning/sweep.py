@@ -11,6 +11,9 @@ from typing import Any
 
 import polars as pl
 
+from analysis.outputs import Earlier, Kind, place_marks, result_folder
+from analysis.outputs.kinds import head_of
+from analysis.tables import write_csv
 from testbed.errors import StudyError
 from testbed.files import write_json
 from testbed.jobs import run_jobs
@@ -25,6 +28,10 @@ from testbed.study.versions.assembly import make_version
 from testbed.study.versions.ingredients import Ingredients, ingredient_files, read_ingredients
 
 MAX_POINTS = 10_000
+_TABLE = "sweep.csv"
+_FILES = (_TABLE, "trade-off.png", "trade-off.pdf")
+_OWN_COLUMNS = b",arm,sessions,views,"
+_POINT_NAMES = "[0-9a-f]" * 16 + ".json"
 
 
 @dataclass(frozen=True)
@@ -48,19 +55,50 @@ def sweep(
     seed: int = 0,
     workers: int | None = None,
     scheduler: str | None = None,
+    plot: bool = False,
     progress: Progress = lambda done, total: None,
 ) -> pl.DataFrame:
     """A row for each combination and arm. `vary` maps dotted settings to their values.
 
-    Each finished point is kept in out/points, under a hash of all that it depends on. Every point
-    uses the same random draws, so that the differences between them are not noise.
+    Each finished point is kept in out/points, under a hash of all that it depends on, and the rows
+    in out/sweep.csv; `plot` adds their figure. Every point uses the same random draws, so that the
+    differences between them are not noise.
     """
     if not 0 < math.prod(map(len, vary.values())) <= MAX_POINTS:
         raise StudyError(f"A sweep has 1 to {MAX_POINTS:,} combinations.")
     combinations = [dict(zip(vary, values, strict=True)) for values in product(*vary.values())]
     studies = [Study.open(folder, changes) for changes in combinations]
-    shared, points = _prepare(Study.open(folder), studies, sessions, seed)
-    kept = Path(out) / "points"
+    out = Path(out)
+    marks = place_marks(Path(folder), out)
+    kind = Kind("a sweep", _without_receipt, marks, _FILES, may_join_a_study=True)
+    with result_folder(out, kind) as staging:
+        shared, points = _prepare(Study.open(folder), studies, sessions, seed)
+        files = _finish(out / "points", shared, points, workers, scheduler, progress)
+        results = _table(combinations, files)
+        write_csv(results, staging / _TABLE)
+        if plot:
+            from testbed.simulation.planning.trade_off import plot_trade_off
+
+            plot_trade_off(results, list(vary), staging / "trade-off")
+    for stale in set((out / "points").glob(_POINT_NAMES)) - set(files):
+        stale.unlink()
+    return results
+
+
+def _without_receipt(folder: Path) -> Earlier | None:
+    is_own = _OWN_COLUMNS in head_of(folder / _TABLE) and any(folder.glob(f"points/{_POINT_NAMES}"))
+    return Earlier(dict.fromkeys(_FILES, ())) if is_own else None
+
+
+def _finish(
+    kept: Path,
+    shared: list[Ingredients],
+    points: list[_Point],
+    workers: int | None,
+    scheduler: str | None,
+    progress: Progress,
+) -> list[Path]:
+    """Simulate the points that are not kept yet, and return every point's file."""
     files = [kept / point.file_name for point in points]
     missing = {
         file.name: point for file, point in zip(files, points, strict=True) if not file.exists()
@@ -71,7 +109,10 @@ def sweep(
     for point, summary in jobs:
         write_json(kept / point.file_name, summary)
         progress(done := done + 1, len(points))
+    return files
 
+
+def _table(combinations: list[dict[str, Any]], files: list[Path]) -> pl.DataFrame:
     rows = []
     for changes, file in zip(combinations, files, strict=True):
         varied = {

@@ -1,0 +1,36 @@
+"""Keeps private files out of git, by adding to a folder's .gitignore and changing nothing else."""
+
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from analysis.outputs.atomic import replacing
+
+_NOTE = b"# Private, added by qosrec\n"
+
+
+def pattern_for(name: str) -> str:
+    """The pattern that matches this one file."""
+    return "/" + re.sub(r"([\\*?\[ ])", r"\\\1", name)
+
+
+def ignore(folder: Path, patterns: Iterable[str]) -> None:
+    path = folder / ".gitignore"
+    text = path.read_bytes() if path.exists() else b""
+    if lines := [line for line in map(os.fsencode, patterns) if line not in text.splitlines()]:
+        start = b"\n" if text and not text.endswith(b"\n") else b""
+        with path.open("ab") as file:
+            file.write(start + _NOTE + b"".join(line + b"\n" for line in lines))
+
+
+def stop_ignoring(folder: Path, patterns: Iterable[str]) -> None:
+    """Take back what one call of `ignore` added."""
+    path = folder / ".gitignore"
+    added = _NOTE + b"".join(os.fsencode(pattern) + b"\n" for pattern in patterns)
+    text = path.read_bytes() if path.is_file() else b""
+    if text == added:
+        path.unlink()
+    elif added != _NOTE and added in text:
+        with replacing(path) as partial:
+            partial.write_bytes(text.replace(added, b""))
