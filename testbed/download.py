@@ -20,7 +20,7 @@ MAX_FILES = 100_000
 TIMEOUT_S = 60
 _BLOCK_BYTES = 1 << 18
 # What is downloaded becomes an input, so not even an earlier download is replaced.
-_DOWNLOAD = Kind("this download", receipt=False, may_join_a_study=True)
+_DOWNLOAD = Kind("this download", receipt=False)
 
 Progress = Callable[[int, int], None]
 

@@ -45,7 +45,6 @@ class Kind:
     marks: Collection[str] = ()
     claims: Sequence[str] = ()
     receipt: bool = True
-    may_join_a_study: bool = False
 
 
 def by_test(is_own: Callable[[Path], bool]) -> Recogniser:

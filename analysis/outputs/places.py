@@ -40,9 +40,7 @@ def refuse_an_input(path: Path, inputs: Iterable[Path | None]) -> None:
 
 
 def refuse_to_join_another(folder: Path, kind: Kind) -> None:
-    """Results that shared a folder would be taken for one, and shared with a study's secret."""
-    if (folder / STUDY_FILE).is_file() and not kind.may_join_a_study:
-        raise Occupied(folder, f"is a study, and {kind.name} needs its own folder", movable=False)
+    """Two results in one folder would be taken for one, though they were made at other times."""
     found = [
         name for name, (file, sign) in _SIGNS.items() if re.match(sign, head_of(folder / file))
     ]

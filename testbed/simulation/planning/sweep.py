@@ -70,7 +70,7 @@ def sweep(
     studies = [Study.open(folder, changes) for changes in combinations]
     out = Path(out)
     marks = place_marks(Path(folder), out)
-    kind = Kind("a sweep", _without_receipt, marks, _FILES, may_join_a_study=True)
+    kind = Kind("a sweep", _without_receipt, marks, _FILES)
     with result_folder(out, kind) as staging:
         shared, points = _prepare(Study.open(folder), studies, sessions, seed)
         files = _finish(out / "points", shared, points, workers, scheduler, progress)
