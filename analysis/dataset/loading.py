@@ -9,31 +9,34 @@ from analysis.dataset.manifest import MANIFEST, About
 from analysis.dataset.reader import Dataset, checked_rows, find_table, read_dataset
 from analysis.dataset.schema import SESSIONS, VIEWS
 from analysis.errors import DataError
-from analysis.tables import read_table
+from analysis.tables import Columns, read_table
 
 _ALIASES = {
     **QUESTIONS,
     "int": "interest",
     **dict.fromkeys(["hit", "cache_hit", "high_qos"], "cached"),
-    **dict.fromkeys(["session", "participant", "participant_id", "user", "user_id"], "session_id"),
-    **dict.fromkeys(["subject", "subject_id"], "session_id"),
+    **dict.fromkeys(["participant", "participant_id", "subject", "subject_id"], "session_id"),
+    **dict.fromkeys(["user", "user_id", "session", "response_id"], "session_id"),
 }
 _OUTPUTS = ("results.json", "qoe_model.json", "summary.json")
 _TRAITS = [c for c in SESSIONS.columns if c.name in ("version", "region", "device", "language")]
 
 
-def load_data(path: str | Path) -> Dataset:
-    """Read a dataset's folder, a folder of CABaRet logs, or a table of ratings."""
+def load_data(path: str | Path, columns: Columns | None = None) -> Dataset:
+    """Read a dataset's folder, a folder of CABaRet logs, or a table of ratings.
+
+    `columns` gives a table's own header, or its position from 1, for any of qosrec's names.
+    """
     path = Path(path)
     if not path.exists():
         raise DataError(f"{path} does not exist.")
     if path.name == MANIFEST:
-        return read_dataset(path.parent)
+        return read_dataset(path.parent, columns)
     if path.is_file():
         is_log = path.suffix.lower() == ".json"
-        return read_cabaret_logs([path]) if is_log else _read_ratings(path)
+        return read_cabaret_logs([path]) if is_log else _read_ratings(path, columns)
     if (path / MANIFEST).is_file() or find_table(path, "views"):
-        return read_dataset(path)
+        return read_dataset(path, columns)
     files = (file for file in path.glob("[!.]*.json") if file.name not in _OUTPUTS)
     if logs := sorted(files):
         return read_cabaret_logs(logs)
@@ -43,7 +46,7 @@ def load_data(path: str | Path) -> Dataset:
     )
 
 
-def _read_ratings(path: Path) -> Dataset:
+def _read_ratings(path: Path, mapped: Columns | None) -> Dataset:
     """A row for each view. Without a participant column, each row counts as its own session."""
     columns = [*VIEWS.columns, *_TRAITS]
     saved = read_table(
@@ -51,6 +54,7 @@ def _read_ratings(path: Path) -> Dataset:
         required=["interest", "qos", "qoe"],
         optional=[column.name for column in columns if column.type != "datetime"],
         aliases=_ALIASES,
+        columns=mapped,
     )
     if not len(saved):
         raise DataError(f"{path} has a header and no ratings.")

@@ -11,7 +11,7 @@ from analysis.dataset.manifest import FILE_FORMATS, MANIFEST, About, Resource, r
 from analysis.dataset.schema import DTYPES, STAR_COLUMNS, TABLES, Column
 from analysis.dataset.sinks import checksum
 from analysis.errors import DataError
-from analysis.tables import SavedTable, read_table
+from analysis.tables import Columns, SavedTable, read_table
 from analysis.tables.escaping import DATETIME_FORMAT, unescape
 
 # Columns without which a row means nothing. A hand-made table may lack any other.
@@ -90,8 +90,11 @@ def find_table(folder: Path, table: str) -> Path | None:
     return next((path for path in paths if path.is_file()), None)
 
 
-def read_dataset(path: str | Path) -> Dataset:
-    """Open a dataset's folder. One made by hand needs only views.csv with its fixed columns."""
+def read_dataset(path: str | Path, columns: Columns | None = None) -> Dataset:
+    """Open a dataset's folder. One made by hand needs only views.csv with its fixed columns.
+
+    `columns` gives the headers that the tables of such a dataset have for any of qosrec's names.
+    """
     folder = Path(path)
     manifest = read_manifest(folder)
     if manifest is None and find_table(folder, "views") is None:
@@ -104,7 +107,7 @@ def read_dataset(path: str | Path) -> Dataset:
         file = find_table(folder, table)
         if file is None or (table != "views" and file.stat().st_size <= len("\r\n")):
             return pl.LazyFrame()
-        return read_saved(file, table).lazy()
+        return read_saved(file, table, columns or {}).lazy()
 
     return Dataset(manifest.about if manifest else About(folder.resolve().name, "imported"), source)
 
@@ -117,7 +120,7 @@ def _read_listed(folder: Path, resource: Resource) -> pl.LazyFrame:
         if resource.file_format == "parquet":
             return pl.scan_parquet(file, glob=False)
         return _scan_own_csv(file, resource.table)
-    rows = read_saved(file, resource.table)
+    rows = read_saved(file, resource.table, {})
     if rows.height != resource.rows:
         raise DataError(
             f"{file} has {rows.height:,} rows, and it was written with {resource.rows:,}. Copy or "
@@ -139,11 +142,18 @@ def _scan_own_csv(file: Path, table: str) -> pl.LazyFrame:
     )
 
 
-def read_saved(file: Path, table: str) -> pl.DataFrame:
+def read_saved(file: Path, table: str, mapped: Columns) -> pl.DataFrame:
     """Read a table that may have passed through people's hands, checking every cell."""
     columns = TABLES[table].columns
     required = [c.name for c in columns if c.required] if table == "views" else _KEYS[table]
-    saved = read_table(file, required=required, optional=[column.name for column in columns])
+    names = [column.name for column in columns]
+    if table == "views":
+        others = {column.name for other in TABLES.values() for column in other.columns} - {*names}
+        own = {name: at for name, at in mapped.items() if name not in others}
+        saved = read_table(file, required=required, optional=names, columns=own)
+    else:  # it need not have the columns that it shares with the views
+        aliases = {str(header): name for name, header in mapped.items() if name in names}
+        saved = read_table(file, required=required, optional=names, aliases=aliases)
     return checked_rows(saved, table, columns)
 
 

@@ -2,6 +2,16 @@
 
 from analysis.tables.escaping import write_csv
 from analysis.tables.files import read_table, read_text
+from analysis.tables.header import Columns, how_to_map
+from analysis.tables.ids import mismatch_example
 from analysis.tables.saved import SavedTable
 
-__all__ = ["SavedTable", "read_table", "read_text", "write_csv"]
+__all__ = [
+    "Columns",
+    "SavedTable",
+    "how_to_map",
+    "mismatch_example",
+    "read_table",
+    "read_text",
+    "write_csv",
+]

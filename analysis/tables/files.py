@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import zipfile
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
@@ -10,20 +11,22 @@ from pathlib import Path
 import charset_normalizer
 import polars as pl
 
+from analysis import notes
 from analysis.errors import DataError
-from analysis.tables.header import MAX_TITLE_ROWS, Header, Wanted
+from analysis.tables.header import MAX_TITLE_ROWS, Columns, Header, Name, Wanted, is_numbers
 from analysis.tables.saved import SavedTable
 
 MAX_BYTES = 1_000_000_000
 MAX_PARQUET_ROWS = 100_000_000
 _HEAD_CHARACTERS = 100_000
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+# The older encodings cannot be told apart: any guess among them garbles some language.
+_ENCODINGS = ["utf_8", "utf_16"]
 _SEPARATORS = ",;\t|"
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
 def read_text(path: str | Path) -> str:
-    """The text of a file in UTF-8, UTF-16 or Windows-1252, with no byte-order mark."""
+    """The text of a file in UTF-8 or UTF-16, with no byte-order mark."""
     path = Path(path)
     _check_size(path, path.stat().st_size)
     # With a real sample to judge by, the library takes some short UTF-8 files for other encodings.
@@ -31,27 +34,31 @@ def read_text(path: str | Path) -> str:
         path, cp_isolation=_ENCODINGS, steps=1, chunk_size=1, preemptive_behaviour=False
     ).best()
     if match is None:
-        raise DataError(f"{path} is not a text file. Save it as UTF-8 text.")
+        raise DataError(
+            f"{path} is not UTF-8 text. Save it as UTF-8: in Excel, choose CSV UTF-8 or xlsx."
+        )
     return str(match).lstrip("\ufeff")
 
 
 def read_table(
     path: str | Path,
     *,
-    required: Sequence[str],
-    optional: Sequence[str] = (),
+    required: Sequence[Name],
+    optional: Sequence[Name] = (),
     aliases: Mapping[str, str] = {},
-    keep_others: bool = False,
+    columns: Columns | None = None,
+    unnamed: Sequence[str] = (),
 ) -> SavedTable:
     """Read the named columns of a CSV, TSV, xlsx or Parquet file of up to 1 GB.
 
-    Names match whatever their case, spaces and punctuation; `aliases` maps other spellings to
-    them. Rows above the header, empty rows and spaces around a value are dropped. With
-    `keep_others` the remaining columns are kept under the names that the file gives them.
+    Names match whatever their case, spaces and punctuation; a tuple of names is one quantity in
+    different units, of which one is read. `aliases` maps other spellings to names, likeliest first,
+    and `columns` is the user's own map, which outranks them. `unnamed` names the columns of a table
+    of numbers that has no header. Whatever is left out or taken for granted is told in `notes`.
     """
     path = Path(path)
     _check_size(path, path.stat().st_size)
-    wanted = Wanted(path, required, optional, aliases, keep_others)
+    wanted = Wanted(path, required, optional, aliases, columns or {}, unnamed)
     with path.open("rb") as file:
         signature = file.read(4)
     if signature == b"PAR1":
@@ -76,7 +83,7 @@ def _read_parquet(wanted: Wanted) -> SavedTable:
         types = schema.dtypes()
         cells = scan.select(
             (pl.nth(i) if types[i].is_numeric() else pl.nth(i).cast(pl.String)).alias(name)
-            for i, name in wanted.header([schema.names()]).names.items()
+            for name, i in wanted.header([schema.names()]).places.items()
         )
         cells = cells.with_columns(pl.col(pl.String).replace("", None))
         return SavedTable(wanted.path, cells.collect(), pl.int_range(1, rows + 1, eager=True))
@@ -99,7 +106,10 @@ def _read_workbook(wanted: Wanted) -> SavedTable:
     except fastexcel.FastExcelError as error:
         reason = str(error).splitlines()[0]
         raise DataError(f"{wanted.path} cannot be read as a workbook: {reason}") from error
-    fits = {name: wanted.fit(rows.head(MAX_TITLE_ROWS).rows())[0] for name, rows in sheets.items()}
+    fits = {
+        name: max(map(wanted.names_in, rows.head(MAX_TITLE_ROWS).rows()), default=0)
+        for name, rows in sheets.items()
+    }
     best = [name for name, fit in fits.items() if fit == max(fits.values())]
     if len(best) > 1 and fits[best[0]] >= max(len(wanted.required), 1):
         raise DataError(
@@ -108,15 +118,20 @@ def _read_workbook(wanted: Wanted) -> SavedTable:
         )
     grid = sheets[best[0]]
     header = wanted.header(grid.head(MAX_TITLE_ROWS).rows())
-    return _tidy(wanted, header, grid.slice(header.row_index + 1), escaped=False)
+    if others := [name for name, rows in sheets.items() if name != best[0] and rows.height]:
+        notes.tell(wanted.path.name, f"Read the sheet {best[0]}, and not {notes.listed(others)}.")
+    return _tidy(wanted, header, grid.slice(header.first_data_row), separator=None)
 
 
 def _read_delimited(wanted: Wanted) -> SavedTable:
     text = read_text(wanted.path)
     head = text[:_HEAD_CHARACTERS]
-    heads = {mark: list(islice(_records(head, mark), MAX_TITLE_ROWS)) for mark in _SEPARATORS}
-    separator = max(heads, key=lambda mark: _separator_fit(wanted, heads[mark]))
-    header = wanted.header(heads[separator])
+    fits = {mark: _fit(wanted, head, mark) for mark in _SEPARATORS if mark in head or mark == ","}
+    separator = max(fits, key=fits.__getitem__)
+    names, numbers, _ = fits[separator]
+    if names < 2 and _fit(wanted, _spaces_as_tabs(head), "\t")[:2] > (1, numbers):
+        text, head, separator = _spaces_as_tabs(text), _spaces_as_tabs(head), "\t"
+    header = wanted.header(_first_rows(head, separator))
     # One spare column shows a row with too many cells.
     schema = {str(place): pl.String for place in range(header.width + 1)}
     try:
@@ -125,14 +140,14 @@ def _read_delimited(wanted: Wanted) -> SavedTable:
             has_header=False,
             separator=separator,
             schema=schema,
-        ).slice(header.row_index + 2)
+        ).slice(header.first_data_row + 1)
         padded_quotes = f'{separator} "' in head
         regular = "\n" in head and not padded_quotes and not grid[:, -1].is_not_null().any()
     except pl.exceptions.PolarsError:
         regular = False
     if not regular:
         grid = pl.DataFrame(_typed_by_hand(wanted, header, text, separator), schema, orient="row")
-    table = _tidy(wanted, header, grid, escaped=True)
+    table = _tidy(wanted, header, grid, separator)
     if len(table) > 1 and _ends_mid_row(text, separator, header.width):
         raise DataError(
             f"{wanted.path}, row {table.row_numbers[-1]} has too few cells, so the file may be cut "
@@ -153,9 +168,23 @@ def _records(text: str, separator: str, *, strict: bool = False) -> Iterator[lis
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 
 
-def _separator_fit(wanted: Wanted, rows: list[list[str]]) -> tuple[int, int]:
-    known, width = wanted.fit(rows)
-    return known, min((len(row) for row in rows if wanted.fit([row]) == (known, width)), default=0)
+def _first_rows(head: str, separator: str) -> list[list[str]]:
+    return list(islice(_records(head, separator), MAX_TITLE_ROWS))
+
+
+def _fit(wanted: Wanted, head: str, separator: str) -> tuple[int, int, int]:
+    """How well a separator suits: the names that it shows, rows of numbers, and then columns."""
+    rows = _first_rows(head, separator)
+    names = [wanted.names_in(row) for row in rows]
+    most = max(names, default=0)
+    widths = [len(row) for row, count in zip(rows, names, strict=True) if row and count == most]
+    numbers = sum(map(is_numbers, rows)) if wanted.unnamed else 0
+    # One name alone may be a word of a title.
+    return most if numbers == 0 or most > 1 else 1, numbers, min(widths, default=0)
+
+
+def _spaces_as_tabs(text: str) -> str:
+    return re.sub(r"[ \t]+", "\t", re.sub(r"(?m)^[ \t]+", "", text))
 
 
 def _typed_by_hand(wanted: Wanted, header: Header, text: str, separator: str) -> list[list[str]]:
@@ -163,7 +192,7 @@ def _typed_by_hand(wanted: Wanted, header: Header, text: str, separator: str) ->
     rows: list[list[str]] = []
     try:
         for row in _records(text, separator, strict=True):
-            if len(rows) > header.row_index and "".join(row[header.width :]).strip():
+            if len(rows) >= header.first_data_row and "".join(row[header.width :]).strip():
                 raise DataError(
                     f"{wanted.path}, row {len(rows) + 1} has {len(row)} cells and the header has "
                     f"{header.width}. Put a value that holds {separator!r} in double quotes."
@@ -173,20 +202,32 @@ def _typed_by_hand(wanted: Wanted, header: Header, text: str, separator: str) ->
         raise DataError(
             f"{wanted.path}, row {len(rows) + 1} cannot be read ({error}). Check its double quotes."
         ) from error
-    return rows[header.row_index + 1 :]
+    return rows[header.first_data_row :]
 
 
-def _tidy(wanted: Wanted, header: Header, grid: pl.DataFrame, *, escaped: bool) -> SavedTable:
+def _tidy(wanted: Wanted, header: Header, grid: pl.DataFrame, separator: str | None) -> SavedTable:
+    """The wanted columns, without empty rows, repeated headers and spaces around values."""
     cells = grid.select(
         pl.nth(place).cast(pl.String).str.strip_chars().replace("", None).alias(name)
-        for place, name in header.names.items()
+        for name, place in header.places.items()
     )
-    numbers = pl.int_range(cells.height, eager=True) + header.row_index + 2
+    numbers = pl.int_range(cells.height, eager=True) + header.first_data_row + 1
     if cells.width:
-        keep = pl.any_horizontal(pl.all().is_not_null())
+        kept = cells.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
+        _tell_of_other_content(wanted.path, grid.filter(~kept), numbers.filter(~kept))
         if cells.width > 1:  # files pasted together repeat their header
-            titles = (pl.nth(i).ne_missing(header.cells[p]) for i, p in enumerate(header.names))
-            keep &= pl.any_horizontal(titles)
-        kept = cells.select(keep).to_series()
+            titles = (pl.col(n).ne_missing(header.cells[at]) for n, at in header.places.items())
+            kept &= cells.select(pl.any_horizontal(titles)).to_series()
         cells, numbers = cells.filter(kept), numbers.filter(kept)
-    return SavedTable(wanted.path, cells, numbers, escaped)
+    return SavedTable(wanted.path, cells, numbers, separator)
+
+
+def _tell_of_other_content(path: Path, dropped: pl.DataFrame, numbers: pl.Series) -> None:
+    if dropped.height:
+        filled = dropped.select(pl.any_horizontal(pl.all().str.contains(r"\S"))).to_series()
+        if len(numbers := numbers.filter(filled)):
+            notes.tell(
+                path.name,
+                f"Rows left out as empty in every column used: {len(numbers):,}, "
+                f"such as row {numbers[0]}.",
+            )

@@ -1,27 +1,55 @@
 """Finding a table's header among its first rows, however its names are spelled."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
+from analysis import notes
 from analysis.errors import DataError
 
 MAX_TITLE_ROWS = 100
 MAX_COLUMNS = 10_000
+_NUMBER = re.compile(r"[-+]?(\d[\d\s.,']*\d|\d|\.\d+)([eE][-+]?\d+)?")
+# Which column gets a name that several could have: the lowest rank. Aliases follow, in their order.
+_MAPPED, _OWN_NAME = -2, -1
 
 Row = Sequence[str | None]
+# A column's name, or the names that one quantity has in each of its units.
+Name = str | tuple[str, ...]
+# The user's own map: for a name, the header of its column or the column's position from 1.
+Columns = Mapping[str, str | int]
+
+
+def how_to_map(name: str) -> str:
+    return (
+        f"Say which column to use: --column {name}=HEADER on the command line, or "
+        f'columns = {{ {name} = "HEADER" }} in study.toml.'
+    )
+
+
+def is_numbers(row: Row) -> bool:
+    cells = [cell.strip() for cell in row if cell and cell.strip()]
+    return len(cells) > 1 and all(map(_NUMBER.fullmatch, cells))
 
 
 def _key(name: str | None) -> str:
-    return re.sub(r"[\W_]+", "", (name or "").casefold())
+    # kBps are bytes, and must not pass for kbps.
+    return re.sub(r"[\W_]+", "", (name or "").replace("Bps", "byteps").casefold())
+
+
+def _units(name: Name) -> tuple[str, ...]:
+    return (name,) if isinstance(name, str) else name
 
 
 @dataclass(frozen=True)
 class Header:
-    row_index: int
+    """`places` gives the column of each name. Rows before `first_data_row` hold no data."""
+
     cells: list[str]
-    names: dict[int, str]
+    places: dict[str, int]
+    first_data_row: int
 
     @property
     def width(self) -> int:
@@ -33,47 +61,145 @@ class Wanted:
     """The columns that a caller asks of a file."""
 
     path: Path
-    required: Sequence[str]
-    optional: Sequence[str]
+    required: Sequence[Name]
+    optional: Sequence[Name]
     aliases: Mapping[str, str]
-    keep_others: bool
+    mapped: Columns
+    unnamed: Sequence[str]
 
-    def fit(self, rows: Iterable[Row]) -> tuple[int, int]:
-        """How well the best of these rows would serve as the header."""
-        return max(map(self._fit, rows), default=(0, 0))
+    def __post_init__(self) -> None:
+        for name in self.mapped.keys() - self._quantities.keys():
+            raise DataError(
+                f"No column of {self.path} can be mapped to {name!r}. "
+                f"The names are: {', '.join(self._quantities)}."
+            )
+
+    def names_in(self, row: Row) -> int:
+        """How many wanted columns this row would name, as the header."""
+        keys = map(_key, row[: MAX_COLUMNS + 1])
+        return len({name for key in keys for _, name in self._spellings.get(key, ())})
 
     def header(self, rows: Sequence[Row]) -> Header:
+        """Find the header, and tell the user whatever it leaves unused or takes for granted."""
         if not any(_key(cell) for row in rows for cell in row):
-            needs = f" It needs the columns {', '.join(self.required)}." if self.required else ""
-            raise DataError(f"{self.path} is empty.{needs}")
-        fits = [self._fit(row) for row in rows]
-        # A title or a note may name a column, but it does not name more of them than the header.
-        index = max(range(len(rows)), key=lambda i: (fits[i][0], fits[i][1] > 1))
+            needed = ", ".join(_units(name)[0] for name in self.required)
+            raise DataError(
+                f"{self.path} is empty." + f" It needs the columns {needed}." * bool(needed)
+            )
+        index, named = self._locate(rows)
         cells = [(cell or "").strip() for cell in rows[index]]
         if len(cells) > MAX_COLUMNS:
             raise DataError(f"{self.path} has more than {MAX_COLUMNS:,} columns.")
-        names = self._known(cells)
-        if missing := [name for name in self.required if name not in names.values()]:
+        header = Header(
+            cells if named else [f"column {n}" * bool(cell) for n, cell in enumerate(cells, 1)],
+            self._places(cells, index, named),
+            index + 1 + _further_headers(cells, rows[index + 1 : index + 3]) if named else index,
+        )
+        self._describe(header, rows[:index], index + named)
+        return header
+
+    @cached_property
+    def _quantities(self) -> dict[str, tuple[str, ...]]:
+        wanted = map(_units, (*self.required, *self.optional))
+        return {name: names for names in wanted for name in names}
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {name: int(at) - 1 for name, at in self.mapped.items() if str(at).isdecimal()}
+
+    @cached_property
+    def _spellings(self) -> dict[str, list[tuple[int, str]]]:
+        usual = {_key(alias): [(n, name)] for n, (alias, name) in enumerate(self.aliases.items())}
+        usual |= {_key(name): [(_OWN_NAME, name)] for name in self._quantities}
+        mapped: dict[str, list[tuple[int, str]]] = {}
+        for name, header in self.mapped.items():
+            if name not in self._positions and (key := _key(str(header))):
+                mapped.setdefault(key, []).append((_MAPPED, name))
+        return usual | mapped
+
+    def _locate(self, rows: Sequence[Row]) -> tuple[int, bool]:
+        """The header's row and True, or the first row of data and False."""
+        # A title or a note may name a column, but it does not name more of them than the header.
+        fits = [(self.names_in(row), sum(map(bool, row)) > 1) for row in rows]
+        index = fits.index(max(fits))
+        first = next((n for n, row in enumerate(rows) if self.unnamed and is_numbers(row)), None)
+        if first is None:
+            return index, bool(fits[index][0] or not self._positions)
+        if fits[index] >= (1, True):
+            return index, True
+        above = [n for n in range(first) if sum(map(bool, rows[n])) == sum(map(bool, rows[first]))]
+        return (above[-1], True) if above else (first, False)
+
+    def _places(self, cells: list[str], index: int, named: bool) -> dict[str, int]:
+        filled = [place for place, cell in enumerate(cells) if cell]
+        claims = [
+            (_MAPPED, at, name) for name, at in self._positions.items() if 0 <= at < len(cells)
+        ]
+        free = [place for place in filled if place not in self._positions.values()]
+        if named:
+            spelt = ((at, self._spellings.get(_key(cells[at]), ())) for at in free)
+            claims += [(rank, at, name) for at, names in spelt for rank, name in names]
+        elif len(filled) == len(self.unnamed):
+            claims += [(0, at, n) for at, n in zip(filled, self.unnamed, strict=True) if at in free]
+
+        won: dict[tuple[str, ...], tuple[int, int, str]] = {}
+        for rank, place, name in sorted(claims):
+            best_rank, *best = won.setdefault(self._quantities[name], (rank, place, name))
+            if best_rank == rank and best != [place, name]:
+                clash = (
+                    f"two columns stand for {name}"
+                    if best[1] == name
+                    else f"it has both {best[1]} and {name}"
+                )
+                raise DataError(f"{self.path}, row {index + 1}: {clash}. Keep one.")
+        places = {name: at for _, at, name in sorted(won.values(), key=lambda claim: claim[1])}
+
+        found = f"Its {'header' if named else 'first row'} (row {index + 1}) has: "
+        found += notes.listed([cells[place] for place in filled])
+        for name in self.mapped.keys() - places.keys():
             raise DataError(
-                f"{self.path} has no column named {' or '.join(missing)}. "
-                f"Its header (row {index + 1}) has: {', '.join(filter(None, cells))[:200]}"
+                f"{self.path} has no column {self.mapped[name]!r} to read as {name}. {found}."
             )
-        if self.keep_others:
-            names = {place: names.get(place, cell) for place, cell in enumerate(cells) if cell}
-        seen: set[str] = set()
-        for name in names.values():
-            if name in seen:
-                raise DataError(f"{self.path}, row {index + 1}: two columns stand for {name}.")
-            seen.add(name)
-        return Header(index, cells, names)
+        for names in map(_units, self.required):
+            if names not in won:
+                raise DataError(
+                    f"{self.path} has no column named {' or '.join(names)}. {found}. "
+                    + how_to_map(names[0])
+                )
+        return places
 
-    def _known(self, row: Row) -> dict[int, str]:
-        keys = [_key(cell) for cell in row[: MAX_COLUMNS + 1]]
-        own = {_key(name): name for name in (*self.required, *self.optional)}
-        # An alias yields to a column that has the name itself.
-        aliases = {_key(a): name for a, name in self.aliases.items() if _key(name) not in keys}
-        spellings = aliases | own
-        return {place: spellings[key] for place, key in enumerate(keys) if key in spellings}
+    def _describe(self, header: Header, above: Sequence[Row], first_row_below: int) -> None:
+        said = []
+        renamed = [
+            f"{header.cells[place]} as {name}"
+            for name, place in header.places.items()
+            if name not in (*self.mapped, *self.unnamed)
+            and _key(name) not in _key(header.cells[place])
+        ]
+        if renamed:
+            said.append(f"Read {notes.listed(renamed)}.")
+        used = set(header.places.values())
+        if unused := [cell for at, cell in enumerate(header.cells) if cell and at not in used]:
+            said.append(f"Columns not used: {notes.listed(unused)}.")
+        if titles := [text for row in above if (text := " ".join(filter(None, row)).strip())]:
+            said.append(
+                f"Rows left out above the table: {len(titles)}, such as {titles[0][:60]!r}."
+            )
+        if header.first_data_row > first_row_below:
+            said.append(f"The header goes on to row {header.first_data_row}.")
+        if self._positions and first_row_below == len(above) and not self.unnamed:
+            said.append(f"It has no known header, so row {len(above) + 1} is read as data.")
+        if said:
+            notes.tell(self.path.name, " ".join(said))
 
-    def _fit(self, row: Row) -> tuple[int, int]:
-        return len(set(self._known(row).values())), sum(map(bool, row))
+
+def _further_headers(cells: list[str], below: Sequence[Row]) -> int:
+    """Qualtrics follows the names with a row of question texts and, in CSV, one of import ids."""
+
+    def is_header(row: Row) -> bool:
+        return any(
+            _key(name) == _key(cell) == "responseid" or (cell or "").startswith('{"ImportId"')
+            for name, cell in zip(cells, row, strict=False)
+        )
+
+    return max((count for count, row in enumerate(below, 1) if is_header(row)), default=0)

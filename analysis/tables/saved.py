@@ -1,12 +1,15 @@
 """A table as it was saved, with getters that give typed columns or name the cell at fault."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NoReturn
+from typing import NoReturn, Self
 
 import polars as pl
 
+from analysis import notes
 from analysis.errors import DataError
+from analysis.tables import digits
 from analysis.tables.escaping import unescape
 
 _MISSING = ["na", "n/a", "#n/a", "nan", "null", "none", "-"]
@@ -15,17 +18,22 @@ _FLAGS = {
     **dict.fromkeys(["0", "0.0", "0,0", "false", "f", "no", "n"], False),
 }
 _TIME_FORMATS = ("%Y-%m-%dT%H:%M:%S%.f%#z", "%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%dT%H:%M", "%Y-%m-%d")
+_YEAR_FIRST = r"^(\d{4})\D(\d\d)\D(\d\d)\D(\d\d)\D(\d\d)\D(\d\d)"
+_EVIDENCE_ROWS = 1000
 _LARGEST_EXACT_FLOAT = 2.0**53
 
 
 @dataclass(frozen=True)
 class SavedTable:
-    """The wanted columns of a file. An optional column that the file lacks reads as all null."""
+    """The wanted columns of a file. An optional column that the file lacks reads as all null.
+
+    `separator` is None for xlsx and Parquet, whose values are exact.
+    """
 
     path: Path
     cells: pl.DataFrame
     row_numbers: pl.Series
-    escaped: bool = False
+    separator: str | None = None
 
     @property
     def columns(self) -> list[str]:
@@ -36,19 +44,30 @@ class SavedTable:
 
     def refuse(self, row_index: int, column: str, problem: str) -> NoReturn:
         """Raise the error for a cell. `problem` follows its value: "is listed twice"."""
-        value = self._column(column)[int(row_index)]
-        shown = "an empty cell" if value is None else repr(str(value)[:80])
-        row = self.row_numbers[int(row_index)]
-        raise DataError(f"{self.path}, row {row}, column {column}: {shown} {problem}")
+        raise DataError(f"{self.path}, {self._cell(row_index, column)} {problem}")
 
     def refuse_first(self, faulty: pl.Series, column: str, problem: str) -> None:
         """Refuse the first row in which `faulty` is true, if there is one."""
         if faulty.any():
             self.refuse(faulty.arg_true()[0], column, problem)
 
+    def tell(self, rows: pl.Series, column: str, what: str) -> None:
+        """Tell the user where `rows` is true, if anywhere. `what` follows "3 of 9 rows"."""
+        if rows.any():
+            example = self._cell(rows.arg_true()[0], column)
+            notes.tell(self.path.name, f"{rows.sum():,} of {len(self):,} rows {what} ({example}).")
+
+    def without(self, rows: pl.Series, column: str, why: str) -> Self:
+        """Leave out the rows in which `rows` is true, and tell the user."""
+        self.tell(rows, column, f"{why} and were left out")
+        kept = ~rows.fill_null(False)
+        return replace(
+            self, cells=self.cells.filter(kept), row_numbers=self.row_numbers.filter(kept)
+        )
+
     def text(self, name: str) -> pl.Series:
         text = self._column(name).cast(pl.String)
-        if self.escaped and text.str.starts_with("'").any():
+        if self.separator and text.str.starts_with("'").any():
             return text.to_frame().select(unescape(pl.first())).to_series().alias(name)
         return text
 
@@ -76,8 +95,9 @@ class SavedTable:
         return values
 
     def times(self, name: str) -> pl.Series:
-        """ISO 8601 times, in UTC unless they give an offset."""
-        text = self.text(name).str.replace(" ", "T", literal=True)
+        """Times that start with the year, as in ISO 8601; in UTC unless they give an offset."""
+        text = self.text(name).str.replace(_YEAR_FIRST, "${1}-${2}-${3}T${4}:${5}:${6}")
+        text = text.str.replace(" ", "T", literal=True)
         readings = [
             text.str.to_datetime(spelling, time_unit="ms", time_zone="UTC", strict=False)
             for spelling in _TIME_FORMATS
@@ -85,6 +105,11 @@ class SavedTable:
         values = pl.select(pl.coalesce(readings)).to_series().alias(name)
         self._refuse_unread(values, name, "is not a time such as 2025-03-31T14:05:00Z")
         return values
+
+    def _cell(self, row_index: int, column: str) -> str:
+        value = self._column(column)[int(row_index)]
+        shown = "an empty cell" if value is None else repr(str(value)[:80])
+        return f"row {self.row_numbers[int(row_index)]}, column {column}: {shown}"
 
     def _column(self, name: str) -> pl.Series:
         if name in self.cells.columns:
@@ -94,35 +119,37 @@ class SavedTable:
     def _floats(self, name: str, *, whole: bool) -> pl.Series:
         cells = self._column(name)
         values = cells.cast(pl.Float64, strict=False)
-        if values.null_count() > cells.null_count() or (whole and cells.dtype == pl.String):
-            values = self._plain_digits(name, whole).cast(pl.Float64, strict=False)
+        is_plain = values.null_count() == cells.null_count()
+        if not is_plain or (self.separator and digits.may_group_by_points(cells)):
+            text = digits.without_spaces(self.text(name))
+            mark = digits.decimal_mark(text) or self._likely_decimal_mark(text, name, whole)
+            values = digits.plain(text, mark).cast(pl.Float64, strict=False)
             self._refuse_unread(values, name, "is not a number")
         self.refuse_first(values.is_infinite(), name, "is not a finite number")
         return values.fill_nan(None)
 
-    def _plain_digits(self, name: str, whole: bool) -> pl.Series:
-        """Drop thousands separators and make the decimal mark a point, as the column shows."""
-        text = self.text(name).str.replace("\u2212", "-", literal=True)
-        spaced = text.str.contains(r"^[+-]?\d{1,3}([\s'\u2019]\d{3})+([.,]\d+)?$")
-        text = text.str.replace_all(r"[\s'\u2019]", "").zip_with(spaced.fill_null(False), text)
-        point = text.str.contains(r"^[+-]?([1-9]\d{0,2}(,\d{3})+|\d*)(\.\d*)?([eE][+-]?\d+)?$")
-        comma = text.str.contains(r"^[+-]?([1-9]\d{0,2}(\.\d{3})+|\d*)(,\d*)?([eE][+-]?\d+)?$")
-        shows_point, shows_comma = (point & ~comma).any(), (comma & ~point).any()
-        if not shows_point and not shows_comma:
-            # Only values such as 1,234 or 1.234 are left, which a count cannot hold as a fraction.
-            if whole and text.str.contains(r"\.\d{3}$").any():
-                shows_comma = not text.str.ends_with(".000").all()
-            elif not whole:
-                self.refuse_first(
-                    comma & text.str.contains(",", literal=True),
-                    name,
-                    "could hold a decimal comma or a thousands separator. "
-                    "Save numbers with a decimal point and no thousands separator",
-                )
-        if shows_comma and not shows_point:
-            plain = text.str.replace_all(".", "", literal=True).str.replace(",", ".", literal=True)
-            return plain.zip_with(comma.fill_null(False), text)
-        return text.str.replace_all(",", "", literal=True).zip_with(point.fill_null(False), text)
+    def _likely_decimal_mark(self, text: pl.Series, name: str, whole: bool) -> str:
+        """For a column whose only marks are as in 1,234 or 1.234. A doubtful one is refused."""
+        pointed = text.str.contains(r"\.\d{3}$")
+        if whole:  # a count holds no fraction
+            return "," if pointed.any() and not text.str.ends_with(".000").all() else "."
+        doubtful = text.str.contains(r"\d,\d{3}$")
+        if self.separator and digits.points_are_doubtful(text, self.separator):
+            doubtful |= pointed
+        if not doubtful.any():
+            return "."
+        others = (column.head(_EVIDENCE_ROWS).cast(pl.String) for column in self.cells)
+        marks = {digits.decimal_mark(column) for column in others if digits.are_numbers(column)}
+        if len(marks := marks - {None}) != 1:
+            value = text[row := doubtful.arg_true()[0]]
+            self.refuse(
+                row,
+                name,
+                f"could hold a decimal {'comma' if ',' in value else 'point'} or a thousands "
+                f"separator. Write {re.sub('[.,]', '', value)} or {value.replace(',', '.')}0, "
+                "and the others likewise, or save the table as xlsx.",
+            )
+        return str(marks.pop())
 
     def _refuse_unread(self, values: pl.Series, name: str, problem: str) -> None:
         if values.null_count() > self._column(name).null_count():

@@ -4,10 +4,11 @@ from pathlib import Path
 
 import polars as pl
 
-from analysis.tables import SavedTable, read_table
+from analysis import notes
+from analysis.tables import Columns, SavedTable, how_to_map, mismatch_example, read_table
 from predictor.data.attributes import DEGREE_LIMITS, SCHEMA
 from predictor.data.measurements import LARGEST_VALUE, Measurements
-from predictor.data.wsdream import FILES, read_wsdream
+from predictor.data.wsdream import FILES, is_wsdream, read_wsdream
 from predictor.errors import PredictorError
 
 KINDS = ("user", "service")
@@ -25,18 +26,18 @@ _ATTRIBUTE_ALIASES = {
 }
 # The columns that can hold each metric, with their factor to seconds or kbps.
 _UNITS: dict[str, dict[str, float]] = {
-    "rt": {"rt": 1, "rt_ms": 0.001},
-    "tp": {"tp": 1, "tp_mbps": 1000},
+    "rt": {"rt": 1, "rt_s": 1, "rt_ms": 0.001},
+    "tp": {"tp": 1, "tp_kbps": 1, "tp_mbps": 1000, "tp_bps": 0.001},
 }
 _METRIC_ALIASES = {
-    "rt_s": "rt",
-    "response_time": "rt",
-    "response_time_s": "rt",
-    "response_time_ms": "rt_ms",
-    "tp_kbps": "tp",
-    "throughput": "tp",
-    "throughput_kbps": "tp",
-    "throughput_mbps": "tp_mbps",
+    **{
+        f"{word}_{unit}": f"rt_{unit}"
+        for word in ("response_time", "rtt", "latency")
+        for unit in ("s", "ms")
+    },
+    **{f"throughput_{unit}": f"tp_{unit}" for unit in ("kbps", "mbps", "bps")},
+    "response_time": "rt_s",
+    "throughput": "tp_kbps",
 }
 _INLINE = [f"{kind}_{name}" for kind in KINDS for name in _ATTRIBUTES]
 _INLINE_ALIASES = {
@@ -48,19 +49,25 @@ _SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".parquet")
 
 
 def read_measurements(
-    path: str | Path, users: Path | None = None, services: Path | None = None
+    path: str | Path,
+    users: Path | None = None,
+    services: Path | None = None,
+    columns: Columns | None = None,
 ) -> Measurements:
-    """Read a WS-DREAM folder, a table of measurements, or a folder of tables.
+    """Read WS-DREAM's files, a table of measurements, or a folder of tables.
 
     A folder of tables holds measurements.csv, and perhaps users.csv and services.csv. Attributes
     can also come from the files `users` and `services`, or from columns such as `user_region`.
+    `columns` gives a table's own header, or its position from 1, for any of qosrec's names.
     """
     path = Path(path)
+    if is_wsdream(path):
+        if users or services or columns:
+            raise PredictorError(
+                f"{path} is WS-DREAM data, which has its own attributes and columns."
+            )
+        return read_wsdream(path)
     if path.is_dir():
-        if any((path / name).exists() for name in FILES):
-            if users or services:
-                raise PredictorError(f"{path} is a WS-DREAM folder, which has its own attributes.")
-            return read_wsdream(path)
         users, services = users or _find(path, "users"), services or _find(path, "services")
         if (found := _find(path, "measurements")) is None:
             raise PredictorError(
@@ -68,33 +75,42 @@ def read_measurements(
                 f"({', '.join(FILES)})."
             )
         path = found
-    table = _read_pairs(path, [name for units in _UNITS.values() for name in units])
-    metrics = [column for name in _UNITS if (column := _metric(table, name)) is not None]
-    if not metrics:
-        raise PredictorError(f"{path} has no column named rt (seconds) or tp (kbps).")
-    cells = pl.DataFrame([*(_ids(table, kind) for kind in KINDS), *metrics])
-    described = _described(table, "user", users), _described(table, "service", services)
+    table, described = _read_pairs(path, [*map(tuple, _UNITS.values())], users, services, columns)
+    cells = pl.DataFrame([*(_ids(table, kind) for kind in KINDS), *_metrics(table)])
     try:
-        return Measurements.from_frames(cells, *described)
+        data = Measurements.from_frames(cells, *described)
     except PredictorError as error:
         raise PredictorError(f"{path}: {error}") from error
+    measured = cells.select(pl.any_horizontal(pl.exclude(KINDS) > 0)).to_series().fill_null(False)
+    table.tell(~measured, "user", "have no value above 0 and were left out")
+    if len(data) < measured.sum():
+        notes.tell(
+            path.name, f"{measured.sum():,} rows measure {len(data):,} cells; each gets its median."
+        )
+    return data
 
 
 def read_pairs(
-    path: Path, users: Path | None = None, services: Path | None = None
+    path: Path,
+    users: Path | None = None,
+    services: Path | None = None,
+    columns: Columns | None = None,
 ) -> tuple[pl.DataFrame, pl.DataFrame | None, pl.DataFrame | None]:
     """The user and service of each row, and whatever is said of their attributes."""
-    table = _read_pairs(path, [])
-    pairs = pl.DataFrame([_ids(table, kind) for kind in KINDS])
-    return pairs, _described(table, "user", users), _described(table, "service", services)
+    table, (new_users, new_services) = _read_pairs(path, [], users, services, columns)
+    return pl.DataFrame([_ids(table, kind) for kind in KINDS]), new_users, new_services
 
 
-def read_attributes(path: Path, kind: str) -> pl.DataFrame:
-    """A table of users or of services (`kind`): an id, and any attributes."""
-    own = {f"{kind}_{name}": name for name in SCHEMA}
-    own |= {f"{kind}_{alias}": name for alias, name in _ATTRIBUTE_ALIASES.items()}
-    aliases = {kind: "id", **own, **_ATTRIBUTE_ALIASES}
-    table = read_table(path, required=["id"], optional=_ATTRIBUTES, aliases=aliases)
+def read_attributes(path: Path, kind: str, columns: Columns | None = None) -> pl.DataFrame:
+    """A table of users or of services (`kind`): an id, and any attributes.
+
+    Of `columns`, it takes the names that start with its kind, such as user_id and user_region.
+    """
+    prefix, columns = f"{kind}_", columns or {}
+    aliases = {prefix + name: name for name in SCHEMA} | {str(columns.get(kind)): "id", kind: "id"}
+    aliases |= {start + a: name for start in (prefix, "") for a, name in _ATTRIBUTE_ALIASES.items()}
+    own = {name.removeprefix(prefix): at for name, at in columns.items() if name.startswith(prefix)}
+    table = read_table(path, required=["id"], optional=_ATTRIBUTES, aliases=aliases, columns=own)
     return _attributes(table, "id", "")
 
 
@@ -109,9 +125,26 @@ def _find(folder: Path, stem: str) -> Path | None:
     return found[0] if found else None
 
 
-def _read_pairs(path: Path, metrics: list[str]) -> SavedTable:
-    aliases = _ID_ALIASES | _INLINE_ALIASES | (_METRIC_ALIASES if metrics else {})
-    return read_table(path, required=KINDS, optional=[*metrics, *_INLINE], aliases=aliases)
+def _read_pairs(
+    path: Path,
+    metrics: list[tuple[str, ...]],
+    users: Path | None,
+    services: Path | None,
+    columns: Columns | None,
+) -> tuple[SavedTable, list[pl.DataFrame | None]]:
+    """The table, and the attributes of its users and of its services."""
+    files = dict(zip(KINDS, (users, services), strict=True))
+    elsewhere = tuple(f"{kind}_" for kind, file in files.items() if file)
+    table = read_table(
+        path,
+        required=KINDS,
+        optional=[*metrics, *_INLINE],
+        aliases=_ID_ALIASES | _INLINE_ALIASES | (_METRIC_ALIASES if metrics else {}),
+        columns={
+            name: at for name, at in (columns or {}).items() if not name.startswith(elsewhere)
+        },
+    )
+    return table, [_described(table, kind, file, columns) for kind, file in files.items()]
 
 
 def _ids(table: SavedTable, name: str) -> pl.Series:
@@ -121,18 +154,37 @@ def _ids(table: SavedTable, name: str) -> pl.Series:
     return ids.str.strip_suffix(".0") if ids.str.contains(r"^\d+\.0$").all() else ids
 
 
-def _metric(table: SavedTable, metric: str) -> pl.Series | None:
-    present = [name for name in _UNITS[metric] if name in table.columns]
-    if len(present) > 1:
-        raise PredictorError(f"{table.path} has both {' and '.join(present)}. Keep one.")
-    for name in present:
-        return (table.numbers(name, maximum=LARGEST_VALUE) * _UNITS[metric][name]).alias(metric)
-    return None
+def _metrics(table: SavedTable) -> list[pl.Series]:
+    metrics = [
+        (table.numbers(name, maximum=LARGEST_VALUE) * factor).alias(metric)
+        for metric, units in _UNITS.items()
+        for name, factor in units.items()
+        if name in table.columns
+    ]
+    if not metrics:
+        raise PredictorError(
+            f"{table.path} has no column named rt (seconds), rt_ms, tp (kbps) or tp_mbps. "
+            + how_to_map("rt_ms")
+        )
+    return metrics
 
 
-def _described(table: SavedTable, kind: str, path: Path | None) -> pl.DataFrame | None:
+def _described(
+    table: SavedTable, kind: str, path: Path | None, columns: Columns | None
+) -> pl.DataFrame | None:
     """Attributes from a file of their own, from columns beside the pairs, or from both."""
-    parts = [read_attributes(path, kind)] if path else []
+    parts = []
+    if path:
+        parts.append(read_attributes(path, kind, columns))
+        ids, listed = _ids(table, kind).unique(maintain_order=True), parts[0]["id"]
+        lacking = ids.filter(~ids.is_in(listed.implode()))
+        # A file may describe only some ids. It is suspect if it has others in their place.
+        if len(lacking) and not listed.is_in(ids.implode()).all():
+            notes.tell(
+                path.name,
+                f"No row describes {len(lacking):,} of the {len(ids):,} {kind}s in "
+                f"{table.path.name}. {mismatch_example(lacking, listed)}",
+            )
     if any(name.startswith(f"{kind}_") for name in table.columns):
         parts.append(_attributes(table, kind, f"{kind}_"))
     if not parts:

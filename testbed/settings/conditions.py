@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 from pydantic import model_validator
 
-from testbed.settings.section import Section, setting
+from testbed.settings.section import ColumnMap, Section, setting
 
 
 class DeliverySettings(Section):
@@ -40,6 +40,12 @@ class NetworkSettings(Section):
     )
     traces: str | None = setting(
         None, "A throughput trace or a folder of them. Each is a network.", example="traces"
+    )
+    columns: ColumnMap = setting(
+        None,
+        "Your own header, or its position from 1, for any column of `table` or `traces`. "
+        "The name states the unit.",
+        example={"time_s": 1, "mbps": 2},
     )
     scale: float = setting(1.0, "Every throughput is multiplied by this.", gt=0)
     bitrate_kbps: float = setting(2500.0, "Bitrate of the emulated stream.", gt=0)

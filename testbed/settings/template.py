@@ -60,9 +60,17 @@ def _settings(section: type[Section], values: Mapping[str, Any]) -> Iterator[str
         if field.description:
             yield from ["", *_comment(field.description)]
         shown = values.get(name, field.examples[0] if field.examples else field.default)
-        line = " ".join(map(str.strip, tomli_w.dumps({name: shown}).splitlines()))
-        line = line.replace("[ ", "[").replace(", ]", "]") if isinstance(shown, list) else line
+        line = f"{name} = {_inline(shown)}"
         yield line if name in values else f"# {line}"
+
+
+def _inline(value: Any) -> str:
+    """A value as TOML, on one line."""
+    if isinstance(value, dict):
+        return f"{{ {', '.join(f'{key} = {_inline(item)}' for key, item in value.items())} }}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(_inline, value))}]"
+    return tomli_w.dumps({"key": value}).removeprefix("key = ").strip()
 
 
 def _comment(text: str) -> list[str]:

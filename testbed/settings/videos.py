@@ -4,9 +4,10 @@ from typing import Literal, Self
 
 from pydantic import model_validator
 
-from testbed.settings.section import Section, setting
+from testbed.settings.section import ColumnMap, Section, setting
 
 MAX_VIDEOS = 2_000_000
+RELATED_COLUMNS = ("video", "related", "score")
 
 
 class CatalogSettings(Section):
@@ -25,6 +26,11 @@ class CatalogSettings(Section):
         None,
         "A table of video, related and optional score, best first. Without it: text similarity.",
         example="related.csv",
+    )
+    columns: ColumnMap = setting(
+        None,
+        "Your own header, or its position from 1, for any column of `videos` or `related`.",
+        example={"id": "Clip", "score": "Weight"},
     )
     crawl: str | None = setting(
         None, "A crawl of related lists, as a file or a folder, for simulation.", example="crawl"

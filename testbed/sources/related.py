@@ -5,20 +5,30 @@ from pathlib import Path
 
 import polars as pl
 
-from analysis.tables import read_table, read_text
+from analysis import notes
+from analysis.tables import Columns, mismatch_example, read_table, read_text
 from recommender.catalog.graph import RelatedGraph, graph_from_edges
 from testbed.errors import StudyError
+from testbed.settings.videos import RELATED_COLUMNS
 from testbed.sources.videos import MAX_DURATION_S, video_frame
 
 # Fields of a crawl's row: id, uploader, age, category, length, views, rate, ratings, comments.
 _UPLOADER, _CATEGORY, _LENGTH, _VIEWS, _RELATED = 1, 3, 4, 5, 9
 _COUNT = re.compile(r"[0-9]*|[0-9]{1,3}([.,\s][0-9]{3})+")
+_ALIASES = {
+    **dict.fromkeys(["video_id", "source", "source_id", "from", "id"], "video"),
+    **dict.fromkeys(["related_id", "related_video", "related_video_id"], "related"),
+    **dict.fromkeys(["target", "target_id", "to"], "related"),
+    "relevance": "score",
+}
 
 
-def read_related(path: Path) -> pl.DataFrame:
+def read_related(path: Path, columns: Columns | None = None) -> pl.DataFrame:
     """Edges as video, related and score; the score is all null where the file gives none."""
-    aliases = {"video_id": "video", "id": "video", "related_id": "related", "relevance": "score"}
-    table = read_table(path, required=("video", "related"), optional=("score",), aliases=aliases)
+    own = {name: at for name, at in (columns or {}).items() if name in RELATED_COLUMNS}
+    table = read_table(
+        path, required=("video", "related"), optional=("score",), aliases=_ALIASES, columns=own
+    )
     video, related, score = table.text("video"), table.text("related"), table.numbers("score", 0, 1)
     table.refuse_first(video.is_null(), "video", "is no id")
     if score.is_not_null().any():
@@ -34,10 +44,12 @@ def read_crawl(path: Path) -> tuple[pl.DataFrame, pl.DataFrame]:
     """
     files = sorted(path.glob("*.txt")) if path.is_dir() else [path]
     videos: dict[str, tuple[str, str, float | None, float | None]] = {}
-    lists = []
+    lists, unfetched = [], []
     for file in files:
         for number, line in enumerate(read_text(file).splitlines(), 1):
             fields = [field.strip(' "') for field in line.rstrip().split("\t")]
+            if len(fields) == 1 and fields[0]:
+                unfetched.append(fields[0])
             if len(fields) == 1 or fields[0] in videos:
                 continue
             counts = fields[_LENGTH : _VIEWS + 1]
@@ -52,6 +64,12 @@ def read_crawl(path: Path) -> tuple[pl.DataFrame, pl.DataFrame]:
             lists.append(fields[_RELATED:])
     if not videos:
         raise StudyError(f"{path} holds no tab-separated rows of a crawl.")
+    if unfetched:
+        example = unfetched[0][:80]
+        notes.tell(
+            path.name,
+            f"Rows left out as holding only an id: {len(unfetched):,}, such as {example!r}.",
+        )
     names = ("channel", "category", "duration_s", "views")
     columns = dict(zip(names, zip(*videos.values(), strict=True), strict=True))
     edges = pl.DataFrame(
@@ -67,7 +85,16 @@ def read_crawl(path: Path) -> tuple[pl.DataFrame, pl.DataFrame]:
 def graph_within(ids: pl.Series, edges: pl.DataFrame) -> tuple[RelatedGraph, int]:
     """The graph among `ids`, and the number of edges that leave it."""
     index = pl.col("video", "related").cast(pl.Enum(ids), strict=False).to_physical()
-    inside = edges.with_columns(index).drop_nulls(["video", "related"])
+    indexed = edges.with_columns(index)
+    inside = indexed.drop_nulls(["video", "related"])
+    if inside.height < edges.height:
+        strangers = [edges[end].filter(indexed[end].is_null()) for end in ("related", "video")]
+        notes.tell(
+            "Related lists",
+            f"{edges.height - inside.height:,} of {edges.height:,} pairs "
+            f"({1 - inside.height / edges.height:.0%}) were left out, as an id matches no video in "
+            f"the catalog. {mismatch_example(pl.concat(strangers), ids)}",
+        )
     score = None if inside["score"].has_nulls() else inside["score"].to_numpy()
     graph = graph_from_edges(
         len(ids), inside["video"].to_numpy(), inside["related"].to_numpy(), score

@@ -1,14 +1,16 @@
 """Reads a list of videos: the researcher's table, a YouTube trending table, or YouTube ids."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from analysis.tables import SavedTable, read_table, read_text
+from analysis.tables import Columns, SavedTable, how_to_map, read_table, read_text
 from testbed.errors import StudyError
-from testbed.settings.videos import MAX_VIDEOS
+from testbed.settings.videos import MAX_VIDEOS, RELATED_COLUMNS
+from testbed.sources.chart_names import region_of_chart
 
 # One row for each video and region. `source` is file:PATH, url:ADDRESS, youtube:ID or null.
 SCHEMA = pl.Schema(
@@ -32,13 +34,18 @@ MAX_ID_LENGTH = 255
 YOUTUBE_ID = r"^(?:https?://\S*(?:[?&]v=|youtu\.be/|/embed/|/shorts/))?([\w-]{11})(?:[?&#]\S*)?$"
 _TEXTS = ("title", "channel", "category", "host", "thumbnail")
 _SOURCES = ("file", "url", "youtube_id")
-_TRENDING_MARKS = ("trending_date", "thumbnail_link")
+# Columns that mark a table as one of YouTube's videos, and those that mark it as a chart too.
+_CHART_MARKS = ("trending_date", "thumbnail_link")
+_YOUTUBE_MARKS = ("channel_id", *_CHART_MARKS)
 _ALIASES = {
     "video_id": "id",
+    **dict.fromkeys(["video_title", "label"], "title"),
     "view_count": "views",
-    "channel_title": "channel",
-    "category_id": "category",
+    **dict.fromkeys(["channel_title", "channel_name"], "channel"),
+    **dict.fromkeys(["video_category_label", "category_name", "category_id"], "category"),
+    **dict.fromkeys(["duration_sec", "duration_seconds", "length_s"], "duration_s"),
 }
+_SPREADSHEET_ERROR = r"^#[A-Z/0]+[?!]$|^#N/A$"
 
 
 def video_frame(rows: Any) -> pl.DataFrame:
@@ -56,27 +63,31 @@ def read_ids(path: Path) -> list[str]:
     return [line for line in lines if line]
 
 
-def read_videos(path: Path) -> pl.DataFrame:
+def read_videos(path: Path, columns: Columns | None = None) -> pl.DataFrame:
+    """`columns` is the catalog's map of columns, which the related lists share."""
     if path.suffix.lower() == ".txt" and (listed := _youtube_ids(path)):
         return video_frame({"id": listed, "source": [f"youtube:{video}" for video in listed]})
-    names = [name for name in SCHEMA if name != "source"]
-    optional = [*names, *_SOURCES, *_TRENDING_MARKS]
-    table = read_table(path, required=(), optional=optional, aliases=_ALIASES)
+    table = read_table(
+        path,
+        required=(),
+        optional=[*(name for name in SCHEMA if name != "source"), *_SOURCES, *_YOUTUBE_MARKS],
+        aliases=_ALIASES,
+        columns={name: at for name, at in (columns or {}).items() if name not in RELATED_COLUMNS},
+    )
     named_by = next((name for name in ("id", *_SOURCES) if name in table.columns), None)
     if named_by is None:
-        raise StudyError(f"{path} has no column named id.")
+        raise StudyError(f"{path} has no column named id. {how_to_map('id')}")
+    is_chart = not set(_CHART_MARKS).isdisjoint(table.columns)
+    if is_chart:
+        table = _latest_rows_of_chart(table, named_by)
     if not 0 < len(table) <= MAX_VIDEOS:
         raise StudyError(f"{path} has {len(table):,} videos; it needs 1 to {MAX_VIDEOS:,}.")
-    ids = table.text(named_by)
-    table.refuse_first(ids.is_null(), named_by, "is no id")
-    too_long = ids.str.len_chars() > MAX_ID_LENGTH
-    table.refuse_first(too_long, named_by, f"has over {MAX_ID_LENGTH} characters")
     duration_s = table.numbers("duration_s", 0, MAX_DURATION_S)
     table.refuse_first(duration_s == 0, "duration_s", "is no length; leave it empty if unknown")
     videos = video_frame(
         {
             **{name: table.text(name) for name in _TEXTS},
-            "id": ids,
+            "id": _ids(table, named_by),
             "tags": table.text("tags").replace("[none]", None),
             "views": table.integers("views", minimum=0),
             "duration_s": duration_s,
@@ -85,11 +96,42 @@ def read_videos(path: Path) -> pl.DataFrame:
             "trending": table.flags("trending"),
         }
     )
-    if set(_TRENDING_MARKS) & set(table.columns):
-        return _as_trending_table(videos, path)
     repeated = videos.select(~pl.struct("id", "region").is_first_distinct()).to_series()
     table.refuse_first(repeated, named_by, "is listed twice")
+    if set(_YOUTUBE_MARKS) & set(table.columns) and videos["id"].str.contains(YOUTUBE_ID).all():
+        youtube = "youtube:" + pl.col("id").str.extract(YOUTUBE_ID)
+        videos = videos.with_columns(source=pl.coalesce("source", youtube))
+    if is_chart and videos["region"].has_nulls() and (region := region_of_chart(path)):
+        videos = videos.with_columns(pl.col("region").fill_null(region))
     return videos
+
+
+def _ids(table: SavedTable, name: str) -> pl.Series:
+    ids = table.text(name)
+    table.refuse_first(ids.is_null(), name, "is no id")
+    table.refuse_first(
+        ids.str.contains(_SPREADSHEET_ERROR), name, "is a spreadsheet's error, not an id"
+    )
+    table.refuse_first(
+        ids.str.len_chars() > MAX_ID_LENGTH, name, f"has over {MAX_ID_LENGTH} characters"
+    )
+    return ids
+
+
+def _latest_rows_of_chart(table: SavedTable, name: str) -> SavedTable:
+    """A chart has a row for each day. A spreadsheet turns its ids that start with - into #NAME?."""
+    damaged = ~table.text(name).str.contains(YOUTUBE_ID).fill_null(False)
+    pictured = table.text("thumbnail_link").str.extract(r"/vi/([\w-]{11})/")
+    table.tell(
+        damaged & pictured.is_not_null(),
+        name,
+        "have a damaged id, which was got back from thumbnail_link",
+    )
+    ids = pictured.zip_with(damaged & pictured.is_not_null(), table.text(name)).alias(name)
+    table = replace(table, cells=table.cells.with_columns(ids))
+    table = table.without(damaged & pictured.is_null(), name, "have a damaged id")
+    keys = pl.DataFrame([table.text(name), table.text("region")]).to_struct()
+    return table.without(~keys.is_last_distinct(), name, "are repeated further down")
 
 
 def _youtube_ids(path: Path) -> list[str]:
@@ -114,17 +156,3 @@ def _sources(table: SavedTable) -> pl.Series:
     table.refuse_first(youtube.is_not_null() & youtube_id.is_null(), "youtube_id", "is no such id")
     file = file.str.replace_all("\\", "/", literal=True)
     return pl.select(pl.coalesce("file:" + file, "url:" + url, "youtube:" + youtube_id)).to_series()
-
-
-def _as_trending_table(videos: pl.DataFrame, path: Path) -> pl.DataFrame:
-    """Such a table has YouTube ids, a row for each day, and its region in the file's name."""
-    region = re.search(r"(?<![A-Za-z])([A-Z]{2})(?![A-Z])(?:videos|[^a-z]|$)", path.stem)
-    return (
-        videos.filter(pl.col("id").str.contains(YOUTUBE_ID))
-        .unique(["id", "region"], keep="last", maintain_order=True)
-        .with_columns(
-            source=pl.coalesce("source", "youtube:" + pl.col("id")),
-            region=pl.coalesce("region", pl.lit(region[1] if region else None, pl.String)),
-            category=pl.lit(None, pl.String),
-        )
-    )

@@ -90,10 +90,10 @@ def test_half_a_star_is_not_a_whole_number(saved):
         saved("id,score\na,3.5\n").integers("score")
 
 
-def test_aliases_optional_and_other_columns(saved):
+def test_aliases_and_optional_columns(saved):
     content = "Video ID,score,Extra\na,1,x\n"
-    table = saved(content, optional=["tags"], aliases={"video_id": "id"}, keep_others=True)
-    assert table.columns == ["id", "score", "Extra"]
+    table = saved(content, optional=["tags"], aliases={"video_id": "id"})
+    assert table.columns == ["id", "score"]
     assert table.text("tags").to_list() == [None]
 
 
@@ -119,10 +119,17 @@ def test_parquet_keeps_its_values(tmp_path):
     )
 
 
-@pytest.mark.parametrize("content", [b"PAR1 cut", b"PK\x03\x04 cut", bytes(range(256)) * 9])
-def test_a_damaged_file_is_refused(tmp_path, content):
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"PAR1 cut", "cannot be read as a Parquet table"),
+        (b"PK\x03\x04 cut", "cannot be read as a workbook"),
+        (bytes(range(256)) * 9, "is not UTF-8 text"),
+    ],
+)
+def test_a_damaged_file_is_refused(tmp_path, content, message):
     (tmp_path / "file").write_bytes(content)
-    with pytest.raises(DataError, match="file"):
+    with pytest.raises(DataError, match=message):
         read_table(tmp_path / "file", required=["id"])
 
 

@@ -1,6 +1,8 @@
 """The networks of a study: what truly drives delivery, and what each arm estimates of it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -31,6 +33,12 @@ class Networks:
     routes: Routes
     links: Links
     fallbacks: dict[str, int]
+
+    def lengths_and_rates(self) -> Iterator[tuple[str, float, float]]:
+        """For networks that are traces: the name of each, its length in s and its mean kbps."""
+        for name, (first, end) in zip(self.names, pairwise(self.links.start), strict=True):
+            periods = np.diff(self.links.end_s[first:end], prepend=0)
+            yield name, periods.sum(), np.average(self.links.kbps[first:end], weights=periods)
 
 
 def player_of(settings: NetworkSettings) -> Player:
@@ -66,14 +74,17 @@ def read_networks(
     if settings.traces:
         from testbed.sources.traces import read_traces
 
-        names, links = read_traces(study.input(settings.traces, "network.traces"), settings.scale)
+        path = study.input(settings.traces, "network.traces")
+        names, links = read_traces(path, settings.scale, settings.columns)
         everywhere = {region: list(range(len(names))) for region in built.trending}
         routes = single_routes(len(names), len(built.catalog))
         return Networks(names, everywhere, routes, links, {}), {}
 
     from testbed.qos import read_measurements
 
-    data = read_measurements(study.input(settings.table or "", "network.table"))
+    data = read_measurements(
+        study.input(settings.table or "", "network.table"), columns=settings.columns
+    )
     models = _load_models(study, data)
     networks, cells, unknown = _route(_held_out(data, models), built, settings.scale)
     durations = built.catalog.duration_s[~np.isnan(built.catalog.duration_s)]
