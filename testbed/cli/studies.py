@@ -127,6 +127,12 @@ def check(study: Path) -> None:
             for arm, shares in found.nudging.items()
         ],
     )
+    if (network := opened.settings.network) and network.traces and made.version.networks:
+        traces = made.version.networks.lengths_and_rates()
+        print_table(
+            ["Trace", "Length in s", "Mean kbps" + ", scaled" * (network.scale != 1)],
+            [(name, f"{length_s:,.1f}", f"{kbps:,.0f}") for name, length_s, kbps in traces],
+        )
 
 
 @click.group()

@@ -36,7 +36,7 @@ def gather_catalog(study: Study, progress: Progress = lambda done, total: None) 
     inputs += files
     if settings.related:
         inputs.append(study.input(settings.related, "catalog.related"))
-        edges = read_related(inputs[-1])
+        edges = read_related(inputs[-1], settings.columns)
 
     edges_outside = 0
     if edges is not None:
@@ -91,7 +91,7 @@ def _read_sources(
     paths = [
         study.input(n, "catalog.videos") for n in ([names] if isinstance(names, str) else names)
     ]
-    return pl.concat(map(read_videos, paths)), None, None, paths
+    return pl.concat(read_videos(path, settings.columns) for path in paths), None, None, paths
 
 
 def _trending(study: Study, rows: pl.DataFrame, catalog: Catalog) -> dict[str, np.ndarray]:

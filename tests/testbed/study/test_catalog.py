@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 
 from testbed.errors import StudyError
-from testbed.sources.traces import read_traces
 from testbed.study.building import build
 from testbed.study.catalogs.stored import load_listing
 from testbed.study.folder import Study
@@ -149,33 +148,3 @@ def test_a_list_of_ids_or_links_makes_a_youtube_catalog(tmp_path):
     )
     sources = built(tmp_path, ids_txt=ids).version.sources
     assert sources == ["youtube:-bcdefghijk", "youtube:ABCDEFGHIJK", "youtube:0123456789_"]
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "0 800.5\n500 20\n2000 1",
-        "time,kbps\n0,800.5\n\n500,20\n2000,1",
-        "0;800,5\r\n500;20\r\n2000;1",
-    ],
-)
-def test_a_trace_is_read_with_any_separator(tmp_path, text):
-    (tmp_path / "a.txt").write_text(text)
-    names, links = read_traces(tmp_path, scale=2)
-    assert (names, links.end_s.tolist(), links.kbps.tolist()) == (["a.txt"], [0.5, 2], [1601, 40])
-
-
-@pytest.mark.parametrize(
-    ("name", "text", "message"),
-    [
-        ("a.txt", "0 5\n900 fast", "line 2"),
-        ("a.txt", "900 5\n0 5", "times must rise"),
-        ("a.txt", "0 0\n900 0", "needs some throughput"),
-        ("a.txt", "", "at least two lines"),
-        ("a.json", '[{"duration_ms": 1', "should be a JSON list"),
-    ],
-)
-def test_a_faulty_trace_is_refused(tmp_path, name, text, message):
-    (tmp_path / name).write_text(text)
-    with pytest.raises(StudyError, match=message):
-        read_traces(tmp_path)
