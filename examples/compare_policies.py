@@ -39,12 +39,12 @@ def compare(crawl: Path, out: Path, sessions: int) -> pl.DataFrame:
         "simulation": {"start": "popular", "replicates": 4},
     }
     (out / "study.toml").write_text(tomli_w.dumps(settings))
-    ruled = sweep(out, {"cache.rule": RULES, "cache.size": [CACHE_SIZE]}, sessions, out)
+    ruled = sweep(out, {"cache.rule": RULES, "cache.size": [CACHE_SIZE]}, sessions, out / "by-rule")
 
     # A cache given as a list: here videos taken at even steps through the crawl, as a control.
     ids = Experiment.of(Study.open(out)).version.ids
     (out / "cached.txt").write_text("\n".join(ids[:: len(ids) // CACHE_SIZE][:CACHE_SIZE]))
-    listed = sweep(out, {"cache.file": ["cached.txt"]}, sessions, out)
+    listed = sweep(out, {"cache.file": ["cached.txt"]}, sessions, out / "listed")
     results = pl.concat([ruled, listed], how="diagonal_relaxed")
     return results.with_columns(cache=pl.col("cache.rule").fill_null("arbitrary list"))
 

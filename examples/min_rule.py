@@ -147,7 +147,7 @@ def main() -> None:
     }
     write_study(out, data, crawl, scale, arms)
     vary = {"network.scale": [scale * m for m in MULTIPLES], "simulation.qoe_shape": SHAPES}
-    results = with_share_of_gain(sweep(out, vary, options.sessions, out))
+    results = with_share_of_gain(sweep(out, vary, options.sessions, out / "sweep"))
     write_csv(results, out / "min-rule.csv")
     plot(results, out / "min-rule.png")
     qosrec("simulate", out, "--sessions", 2000, "--out", out / "dataset")

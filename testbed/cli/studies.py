@@ -13,14 +13,21 @@ if TYPE_CHECKING:
     from testbed.study.folder import Study
 
 
-def up_to_date(study: "Study", *, force: bool = False, media: bool = False) -> "Build":
-    """Build what is stale, with progress. `media` also encodes any lower resolutions."""
-    from testbed.study.building import build, make_renditions
+def up_to_date(
+    study: "Study", *, force: bool = False, media: bool = False, addresses: bool = False
+) -> "Build":
+    """Build what is stale, with progress.
 
+    `media` also decodes and converts the files, and `addresses` also contacts each video's host.
+    """
+    from testbed.study.building import build, make_renditions
+    from testbed.study.catalogs.playable import Checks
+
+    checks = Checks.ADDRESSES if addresses else Checks.EVERY_FRAME if media else Checks.QUICK
     with progress_bar("Building the catalog") as progress:
-        made = build(study, force=force, tell=note, progress=progress)
+        made = build(study, force=force, tell=note, progress=progress, checks=checks)
     if media:
-        with progress_bar("Encoding lower resolutions") as progress:
+        with progress_bar("Converting videos") as progress:
             make_renditions(study, made.version, progress)
     return made
 
@@ -76,7 +83,7 @@ def build_catalog(study: Path, refetch: bool) -> None:
     ):
         with progress_bar("Fetching from YouTube") as progress:
             fetch_pool(opened, youtube, note, progress)
-    made = up_to_date(opened, force=True, media=True)
+    made = up_to_date(opened, force=True, media=True, addresses=True)
     click.echo(
         f"Version {made.version.id}: {len(made.version.ids):,} videos, and "
         f"{len(made.version.graph.related):,} related entries from {made.built.related_from}."
@@ -94,7 +101,7 @@ def check(study: Path) -> None:
         return f": {', '.join(names[:SHOWN])}{', ...' * (len(names) > SHOWN)}" if names else ""
 
     opened = Study.open(study)
-    made = up_to_date(opened)
+    made = up_to_date(opened, addresses=True)
     found = check_catalog(opened, made)
     lines = [f"{found.videos:,} videos, with related lists from {found.related_from}."]
     if not made.version.source_kinds:
@@ -156,16 +163,14 @@ def check_youtube(study: Path) -> None:
 @youtube.command("refresh")
 @options.study
 def refresh_youtube(study: Path) -> None:
-    """Renew titles and counts for 30 more days. The study's version stays."""
+    """Renew titles for 30 more days. The study's version stays."""
     from testbed.study.catalogs.youtube import refresh
     from testbed.study.folder import Study
 
     gone = refresh(Study.open(study))
     click.echo("Refreshed. A running server shows the new titles once it is restarted.")
     if gone:
-        click.echo(
-            f"{len(gone):,} videos no longer play. `catalog build` makes a version without them."
-        )
+        click.echo(f"{len(gone):,} videos no longer play, and are no longer offered.")
 
 
 @youtube.command("purge")

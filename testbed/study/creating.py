@@ -6,6 +6,8 @@ from typing import Any
 
 import polars as pl
 
+from analysis.outputs import gitignore, replacing
+from analysis.outputs.places import PRIVATE_IN_A_STUDY
 from analysis.tables import write_csv
 from testbed.errors import StudyError
 from testbed.settings.reading import FILE_NAME
@@ -13,8 +15,6 @@ from testbed.settings.template import commented_study_file
 from testbed.sources.media import list_folder
 
 PAPER_ARMS = {"related": {"policy": "related"}, "bfs": {"policy": "bfs"}}
-# What must never reach a shared repository.
-GITIGNORE = "built/\nyoutube/\nsecret.key\ndashboard.password\nstudy.db*\n"
 
 
 def write_study_file(folder: Path, **values: Any) -> None:
@@ -26,9 +26,9 @@ def write_study_file(folder: Path, **values: Any) -> None:
         "arms": PAPER_ARMS,
     } | values
     folder.mkdir(parents=True, exist_ok=True)
-    if not (folder / ".gitignore").exists():
-        (folder / ".gitignore").write_text(GITIGNORE)
-    (folder / FILE_NAME).write_text(commented_study_file(values), encoding="utf-8")
+    gitignore.ignore(folder, PRIVATE_IN_A_STUDY)
+    with replacing(folder / FILE_NAME) as partial:
+        partial.write_text(commented_study_file(values), encoding="utf-8")
 
 
 def create_study(folder: Path, media: Path | None = None, generate: int | None = None) -> None:

@@ -16,7 +16,7 @@ from testbed.sources.media import list_folder
 from testbed.sources.related import graph_within, read_crawl, read_related
 from testbed.sources.videos import read_videos, video_frame
 from testbed.sources.youtube.metadata import pool_file, read_metadata
-from testbed.study.catalogs.playable import Progress, playable_videos
+from testbed.study.catalogs.playable import Checks, Progress, playable_videos
 from testbed.study.catalogs.stored import BuiltCatalog, Listing
 from testbed.study.folder import Study
 
@@ -28,11 +28,13 @@ class Gathered:
     inputs: list[Path]
 
 
-def gather_catalog(study: Study, progress: Progress = lambda done, total: None) -> Gathered:
+def gather_catalog(
+    study: Study, progress: Progress = lambda done, total: None, checks: Checks = Checks.QUICK
+) -> Gathered:
     settings = study.settings.catalog
     rows, edges, graph, inputs = _read_sources(study)
     videos = rows.group_by("id", maintain_order=True).agg(pl.all().drop_nulls().first())
-    videos, left_out, files = playable_videos(study, videos, progress)
+    videos, left_out, files = playable_videos(study, videos, progress, checks)
     inputs += files
     if settings.related:
         inputs.append(study.input(settings.related, "catalog.related"))
