@@ -9,6 +9,8 @@ import polars as pl
 from analysis.dataset.loading import load_data
 from analysis.errors import DataError
 from analysis.measures.ratings import ChiSquared, chi_squared
+from analysis.outputs import Earlier, Kind, result_folder
+from analysis.outputs.kinds import head_of
 from analysis.report import charts, wording
 from analysis.report.sections import clicks, models, ratings
 from analysis.reproduction import paper
@@ -50,7 +52,19 @@ def reproduce(data: str | Path) -> Reproduction:
 
 
 def write_reproduction(data: str | Path, out: str | Path) -> Path:
-    found, out = reproduce(data), Path(out)
+    with result_folder(out, Kind("a reproduction", _without_receipt, claims=[PAGE])) as staging:
+        _write(reproduce(data), staging)
+    return Path(out) / PAGE
+
+
+def _without_receipt(folder: Path) -> Earlier | None:
+    if not head_of(folder / PAGE).startswith(b"# Reproducing the paper"):
+        return None
+    images = (f"images/{path.name}" for path in folder.glob("images/reproduction-*.png"))
+    return Earlier(dict.fromkeys([PAGE, *images], ()))
+
+
+def _write(found: Reproduction, out: Path) -> None:
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("analysis.reproduction", "."),
         undefined=jinja2.StrictUndefined,
@@ -71,9 +85,8 @@ def write_reproduction(data: str | Path, out: str | Path) -> Path:
         models.mlp_figure(found.table.models["outlier_rule"], ruled),
         models.prediction_figure(found.table.ordinal["outlier_rule"], ruled),
     ]
-    (out / "images").mkdir(parents=True, exist_ok=True)
+    (out / "images").mkdir()
     for figure in filter(None, figures):
         image = out / "images" / f"reproduction-{figure.name.replace('_', '-')}.png"
         image.write_bytes(charts.render(figure, formats=["png"])["png"])
     (out / PAGE).write_text(text, encoding="utf-8")
-    return out / PAGE

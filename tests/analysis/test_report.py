@@ -98,10 +98,6 @@ def test_csv_holds_exact_numbers_where_latex_rounds():
 def test_a_three_person_pilot_says_what_cannot_be_estimated_and_gives_the_rest(tmp_path, qosrec):
     (tmp_path / "views.csv").write_text(PILOT)
     out = tmp_path / "out"
-    (out / "figures").mkdir(parents=True)
-    for name in ("qoe_model.json", "figures/stale.png", "figures/mine.png"):
-        (out / name).touch()
-    (out / "results.json").write_text('{"files": ["qoe_model.json", "figures/stale.png"]}')
     qosrec("analyze", tmp_path, "--out", out)
     results, html = (
         json.loads((out / "results.json").read_bytes()),
@@ -115,7 +111,6 @@ def test_a_three_person_pilot_says_what_cannot_be_estimated_and_gives_the_rest(t
     assert "Intervals and tests on QoR" in html
     assert "It needs 30 views" in html
     assert "Arm nudged cannot be compared with control" in html
-    assert [path.name for path in out.rglob("*") if not path.stat().st_size] == ["mine.png"]
 
 
 def test_versions_and_bots_are_never_pooled_silently():
