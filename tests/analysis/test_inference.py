@@ -4,6 +4,7 @@ import statsmodels.api as sm
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
+from scipy.special import ndtr
 from statsmodels.stats.multitest import multipletests
 
 from analysis import arm_test
@@ -11,28 +12,34 @@ from analysis.inference.clustered import Totals, holm
 from tests.analysis.generated import stars
 
 TRIALS = 4000
+USUAL, SHIFTED = 3.6, 2.8
 
 
-def arm(random, sessions):
+def true_mean(centre):
+    return 1 + ndtr((centre - np.arange(1.5, 5)) / np.sqrt(2)).sum()
+
+
+def arm(random, sessions, centre=USUAL):
     """One to five ratings a person, which correlate at about 0.45 as in the paper's logs."""
     counts = random.choice([1, 2, 3, 4, 5], sessions, p=[0.29, 0.09, 0.11, 0.08, 0.43])
     owner = np.repeat(np.arange(sessions), counts)
-    values = stars(3.6 + random.normal(0, 1, sessions)[owner] + random.normal(0, 1, len(owner)))
+    values = stars(centre + random.normal(0, 1, sessions)[owner] + random.normal(0, 1, len(owner)))
     return values, np.bincount(owner, values), counts
 
 
 @pytest.mark.parametrize("sizes", [(8, 8), (30, 30), (15, 60), (200, 200)])
-def test_with_no_effect_the_arm_test_rejects_5_percent_and_covers_95(sizes):
+def test_the_arm_test_rejects_no_effect_5_percent_and_covers_a_real_one_95(sizes):
     random = np.random.default_rng(1)
     rejected = covered = unclustered = 0
     for _ in range(TRIALS):
         (first, *a), (second, *b) = (arm(random, size) for size in sizes)
-        result = arm_test(*a, *b)
-        rejected += result.p < 0.05
-        covered += result.low <= 0 <= result.high
+        rejected += arm_test(*a, *b).p < 0.05
+        # Covering zero is only the same as not rejecting, so coverage is of a real difference.
+        shifted = arm_test(*arm(random, sizes[0], SHIFTED)[1:], *b)
+        covered += shifted.low <= true_mean(SHIFTED) - true_mean(USUAL) <= shifted.high
         error = np.sqrt(first.var(ddof=1) / len(first) + second.var(ddof=1) / len(second))
         unclustered += abs(first.mean() - second.mean()) > 1.96 * error
-    print(f"rejected {rejected / TRIALS:.1%}, unclustered {unclustered / TRIALS:.1%}")
+    print(*(f"{count / TRIALS:.1%}" for count in (rejected, covered, unclustered)))
     assert rejected / TRIALS == pytest.approx(0.05, abs=0.012)
     assert covered / TRIALS == pytest.approx(0.95, abs=0.012)
     assert unclustered / TRIALS > 0.15
