@@ -14,6 +14,8 @@ QOS, INTEREST, QOE = np.indices((5, 5, 5)).reshape(3, -1) + 1
 # The paper drops a view whose qoe is above, or below, both its qos and its interest.
 PASSES_OUTLIER_RULE = (np.minimum(QOS, INTEREST) <= QOE) & (np.maximum(QOS, INTEREST) >= QOE)
 ROW_SETS = ("all_rows", "outlier_rule")
+# Without those who gave one star to everything: their qoe equals the min, and the max as well.
+VARIED = "varied"
 
 Counts = NDArray[np.int64]
 
@@ -37,9 +39,12 @@ class Rated:
 def rated_views(sample: Sample, row_set: str) -> Rated:
     """The views with qos, interest and qoe, if there are enough of them to model."""
     views = sample.views.select("session", "qos", "interest", "qoe").drop_nulls()
+    if row_set == VARIED:
+        alike = sample.sessions["identical_answers"].fill_null(False)
+        views = views.filter(~alike.gather(views["session"]))
     rows = views.sort(views.columns).to_numpy().astype(np.intp)
     cells = (rows[:, 1:] - 1) @ (25, 5, 1)
-    keep = PASSES_OUTLIER_RULE[cells] | (row_set == "all_rows")
+    keep = PASSES_OUTLIER_RULE[cells] | (row_set != "outlier_rule")
     rated = Rated(cells[keep], np.unique(rows[keep, 0], return_inverse=True)[1])
     if len(rated.cells) < MIN_VIEWS or rated.people < FOLDS:
         raise NotEstimable(
