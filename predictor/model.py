@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from predictor import registry
+from predictor.data.addresses import with_prefixes_only
 from predictor.data.attributes import attribute_table
 from predictor.data.context import Cells, Context, Pairs, Vocabulary
 from predictor.data.measurements import METRICS, Measurements
@@ -53,6 +54,7 @@ class Model:
     """Made by `train` or `load_model`.
 
     `data` holds every cell that was fitted or validated on, and `validation` marks the latter.
+    Its IP addresses are cut to their network prefixes.
     `validation_estimates` are estimates of those cells that were made without their values.
     """
 
@@ -64,6 +66,10 @@ class Model:
     validation_estimates: np.ndarray
     curve: tuple[Epoch, ...]
     weights: Weights
+
+    def __post_init__(self) -> None:
+        # Here, so that it holds for a model from an older file too.
+        object.__setattr__(self, "data", with_prefixes_only(self.data))
 
     def __repr__(self) -> str:
         return f"<Model {self.name}, trained on {len(self.data):,} cells>"

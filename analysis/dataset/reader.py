@@ -9,8 +9,8 @@ import polars as pl
 
 from analysis.dataset.manifest import FILE_FORMATS, MANIFEST, About, Resource, read_manifest
 from analysis.dataset.schema import DTYPES, STAR_COLUMNS, TABLES, Column
-from analysis.dataset.sinks import checksum
 from analysis.errors import DataError
+from analysis.outputs.kinds import checksum
 from analysis.tables import Columns, SavedTable, read_table
 from analysis.tables.escaping import DATETIME_FORMAT, unescape
 

@@ -5,9 +5,10 @@ So does such text that already has apostrophes in front, which makes the escape 
 """
 
 from pathlib import Path
-from uuid import uuid4
 
 import polars as pl
+
+from analysis.outputs import replacing
 
 DATETIME_FORMAT = "%Y-%m-%dT%H:%M:%S%.3fZ"
 _FORMULA = r"^'*[=+\-@\t\r]"
@@ -40,11 +41,5 @@ def csv_cells(frame: pl.DataFrame) -> pl.DataFrame:
 
 def write_csv(frame: pl.DataFrame, path: str | Path) -> None:
     """Write a frame as UTF-8 CSV that `read_table` reads back with its original values."""
-    path = Path(path)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{uuid4().hex}.partial")
-    try:
+    with replacing(Path(path)) as partial:
         csv_cells(frame).write_csv(partial, datetime_format=DATETIME_FORMAT)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)

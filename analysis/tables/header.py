@@ -170,14 +170,6 @@ class Wanted:
 
     def _describe(self, header: Header, above: Sequence[Row], first_row_below: int) -> None:
         said = []
-        renamed = [
-            f"{header.cells[place]} as {name}"
-            for name, place in header.places.items()
-            if name not in (*self.mapped, *self.unnamed)
-            and _key(name) not in _key(header.cells[place])
-        ]
-        if renamed:
-            said.append(f"Read {notes.listed(renamed)}.")
         used = set(header.places.values())
         if unused := [cell for at, cell in enumerate(header.cells) if cell and at not in used]:
             said.append(f"Columns not used: {notes.listed(unused)}.")
@@ -189,6 +181,16 @@ class Wanted:
             said.append(f"The header goes on to row {header.first_data_row}.")
         if self._positions and first_row_below == len(above) and not self.unnamed:
             said.append(f"It has no known header, so row {len(above) + 1} is read as data.")
+        renamed = {
+            name: cell
+            for name, place in header.places.items()
+            if name not in (*self.mapped, *self.unnamed)
+            and _key(name) != _key(cell := header.cells[place])
+        }
+        # That video_id was read as id is not worth a note of its own.
+        if renamed and (said or any(_key(name) not in _key(renamed[name]) for name in renamed)):
+            pairs = [f"{cell} as {name}" for name, cell in renamed.items()]
+            said.insert(0, f"Read {notes.listed(pairs)}.")
         if said:
             notes.tell(self.path.name, " ".join(said))
 

@@ -8,7 +8,8 @@ import polars as pl
 
 _ip = pl.col("ip")
 _url = pl.col("url").str.to_lowercase()
-_host = pl.coalesce(_url.str.extract(r"^(?:\w+://)?([^/?]+)"), _ip)
+URL_HOST = _url.str.extract(r"^(?:\w+://)?([^/?]+)")
+_host = pl.coalesce(URL_HOST, _ip)
 _since_host = pl.when(_host.is_not_null()).then(pl.col("row").diff().over(_host))
 _octet = _ip.str.extract(r"^(\d{1,3})\.").cast(pl.Int32)
 
@@ -31,7 +32,6 @@ FIELDS = {
     .then(pl.lit("first")),
     "file": _url.str.extract(r"[^/]/([^/?]+)/?(?:\?.*)?$"),
     "subnet": _ip.str.extract(r"^(\d+\.\d+\.\d+|\w+:\w*:\w*)"),
-    "network": _ip.str.extract(r"^(\d+\.\d+|\w+:\w*)"),
     # Classes A to E, as in section 4.2 of the NFMF paper.
     "ip_class": sum((_octet >= start).cast(pl.Int8) for start in (128, 192, 224, 240)),
     "place": pl.format("{} {}", pl.col("latitude").round(), pl.col("longitude").round()),

@@ -5,17 +5,20 @@ from typing import Any
 
 import click
 
+from analysis import notes
 from analysis.errors import DataError
 from predictor.errors import PredictorError
 from recommender.errors import RecommenderError
 from testbed.cli import analyze, fieldwork, planning, qos, serving, simulation, studies
+from testbed.cli.console import note
 from testbed.errors import StudyError
 
 
 class Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            with notes.shown(note):
+                return super().invoke(ctx)
         except (StudyError, DataError, PredictorError, RecommenderError) as error:
             raise click.ClickException(str(error)) from error
         except BrokenPipeError:

@@ -55,12 +55,13 @@ _FORMATS = {
     "settings",
     metavar="NAME=VALUE,...",
     multiple=True,
-    callback=qos_options.name_and_value,
+    callback=options.name_and_value,
     help="Try each value of a hyper-parameter, in the models that have it.",
 )
 @qos_options.metric
 @qos_options.users
 @qos_options.services
+@options.columns
 @options.workers
 @options.scheduler
 @options.out_folder
@@ -73,6 +74,7 @@ def evaluate(
     metric: str | None,
     users: Path | None,
     services: Path | None,
+    columns: dict[str, str],
     workers: int | None,
     scheduler: str | None,
     out: Path,
@@ -83,7 +85,7 @@ def evaluate(
     from testbed.qos import read_measurements
     from testbed.qos.evaluation import files, grid, summary
 
-    measured = read_measurements(data, users, services)
+    measured = read_measurements(data, users, services, columns)
     cells = measured.only(metric) if metric else measured
     values = {name: [part.strip() for part in text.split(",")] for name, text in settings.items()}
     runs = grid.plan_runs(cells, models, densities or [grid.usual_density(cells)], seeds, values)

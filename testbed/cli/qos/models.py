@@ -1,12 +1,16 @@
 """Commands that fetch data, train a model and ask it."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from testbed.cli import options
 from testbed.cli.console import note, print_table, progress_bar
 from testbed.cli.qos import options as qos_options
+
+if TYPE_CHECKING:
+    from predictor import Measurements
 
 WSDREAM_URL = "https://zenodo.org/records/1133476/files/wsdream_dataset1.zip"
 
@@ -20,10 +24,7 @@ def fetch(out: Path, url: str) -> None:
 
     with progress_bar("Downloading") as progress:
         data = fetch_wsdream(url, out, progress)
-    click.echo(
-        f"{out} holds {len(data):,} measured cells of {data.users.height:,} users and "
-        f"{data.services.height:,} services.\nCite it as {CREDIT}."
-    )
+    click.echo(f"{out} holds {_size(data)}.\nCite it as {CREDIT}.")
 
 
 @click.command(name="models")
@@ -50,12 +51,13 @@ def list_models() -> None:
     "settings",
     metavar="NAME=VALUE",
     multiple=True,
-    callback=qos_options.name_and_value,
+    callback=options.name_and_value,
     help="Change a hyper-parameter.",
 )
 @qos_options.metric
 @qos_options.users
 @qos_options.services
+@options.columns
 @options.out_file(required=True, help="Model file to write.")
 def train(
     data: Path,
@@ -66,6 +68,7 @@ def train(
     metric: str | None,
     users: Path | None,
     services: Path | None,
+    columns: dict[str, str],
     out: Path,
 ) -> None:
     """Train a model on DATA: a WS-DREAM folder, or a table of user, service, rt and tp."""
@@ -78,10 +81,10 @@ def train(
     registry.require(name)
     kind = Kind("a QoS model", by_test(is_model_file), receipt=False)
     with result_file(out, kind, [data, users, services]) as file:
-        cells = read_measurements(data, users, services)
+        cells = read_measurements(data, users, services, columns)
         cells = cells.only(metric) if metric else cells
         cells = predictor.split(cells, density, seed).train if density else cells
-        note(f"Training '{name}' on {len(cells):,} cells.")
+        note(f"Training '{name}' on {_size(cells)}.")
         with progress_bar("Training") as progress:
             model = predictor.train(cells, name, settings, seed=seed, progress=progress)
         predictor.save_model(model, file)
@@ -96,6 +99,7 @@ def train(
 @click.argument("pairs_path", metavar="PAIRS", type=options.EXISTING_FILE)
 @qos_options.users
 @qos_options.services
+@options.columns
 @click.option("--interval", is_flag=True, help="Add the bounds of an 80% interval.")
 @options.out_file(required=True, help="CSV file to write.")
 def predict(
@@ -103,6 +107,7 @@ def predict(
     pairs_path: Path,
     users: Path | None,
     services: Path | None,
+    columns: dict[str, str],
     interval: bool,
     out: Path,
 ) -> None:
@@ -116,7 +121,7 @@ def predict(
     inputs = [model_path, pairs_path, users, services]
     with result_file(out, Kind("a table of predictions"), inputs) as file:
         model = load_model(model_path)
-        pairs, new_users, new_services = read_pairs(pairs_path, users, services)
+        pairs, new_users, new_services = read_pairs(pairs_path, users, services, columns)
         table = model.predict(
             pairs["user"], pairs["service"], new_users=new_users, new_services=new_services
         ).to_frame()
@@ -124,8 +129,8 @@ def predict(
             raise click.ClickException(
                 f"The model '{model.name}' gives no interval. 'default' does."
             )
-        columns = ["rt", "tp", *(["rt_low", "rt_high", "tp_low", "tp_high"] if interval else [])]
-        write_csv(pairs.hstack([table[name].round_sig_figs(6) for name in columns]), file)
+        names = ["rt", "tp", *(["rt_low", "rt_high", "tp_low", "tp_high"] if interval else [])]
+        write_csv(pairs.hstack([table[name].round_sig_figs(6) for name in names]), file)
     for kind in ("user", "service"):
         _note_unknown(kind, pairs[kind].filter(table[f"unknown_{kind}"]).unique().sort().to_list())
     click.echo(f"Wrote {pairs.height:,} predictions to {out}.")
@@ -145,6 +150,7 @@ def predict(
 @click.option("--top", type=options.COUNT, default=10, help="How many to show.")
 @qos_options.users
 @qos_options.services
+@options.columns
 def recommend(
     model_path: Path,
     user: str,
@@ -153,6 +159,7 @@ def recommend(
     top: int,
     users: Path | None,
     services: Path | None,
+    columns: dict[str, str],
 ) -> None:
     """Rank services for USER, best first."""
     from predictor import UNITS, load_model, rank_services
@@ -164,8 +171,8 @@ def recommend(
         user,
         candidates or None,
         by=by,
-        new_users=read_attributes(users, "user") if users else None,
-        new_services=read_attributes(services, "service") if services else None,
+        new_users=read_attributes(users, "user", columns) if users else None,
+        new_services=read_attributes(services, "service", columns) if services else None,
     )
     _note_unknown("user", [user] * ranking["unknown_user"].any())
     _note_unknown("service", ranking.filter("unknown_service")["service"].to_list())
@@ -181,6 +188,12 @@ def recommend(
             [row["service"], *(shown(row, name) for name in model.metrics)]
             for row in ranking.head(top).iter_rows(named=True)
         ),
+    )
+
+
+def _size(data: "Measurements") -> str:
+    return (
+        f"{len(data):,} cells of {data.users.height:,} users and {data.services.height:,} services"
     )
 
 

@@ -38,21 +38,6 @@ def joined(ctx: click.Context, param: click.Parameter, lists: tuple[list[Any], .
     return [item for items in lists for item in items]
 
 
-def name_and_value(
-    ctx: click.Context, param: click.Parameter, given: tuple[str, ...]
-) -> dict[str, str]:
-    settings: dict[str, str] = {}
-    for text in given:
-        name, equals, value = text.partition("=")
-        name = name.strip().replace("-", "_")
-        if not equals:
-            raise click.BadParameter(f"{text!r} is not NAME=VALUE.")
-        if name in settings:
-            raise click.BadParameter(f"{name} is set twice.")
-        settings[name] = value.strip()
-    return settings
-
-
 data = click.argument("data", type=options.EXISTING_PATH)
 model_file = click.argument("model_path", metavar="MODEL", type=options.EXISTING_FILE)
 users = click.option("--users", type=options.EXISTING_FILE, help="A table of users' attributes.")

@@ -12,10 +12,11 @@ from typing import Any
 import polars as pl
 from filelock import FileLock
 
+from analysis.outputs import replacing
+from predictor.data.addresses import with_prefixes_only
 from predictor.data.attributes import SCHEMA
 from predictor.data.measurements import Measurements
 from testbed.errors import StudyError
-from testbed.files import replacing
 
 TOKEN_VARIABLE = "QOSREC_QOS_TOKEN"
 SHORTEST_TOKEN = 16
@@ -44,8 +45,8 @@ class Home:
         token = os.environ.get(TOKEN_VARIABLE)
         if token is None:
             if not self.token_path.exists():
-                self.token_path.touch(mode=0o600)
-                self.token_path.write_text(secrets.token_urlsafe(32))
+                with replacing(self.token_path, private=True) as partial:
+                    partial.write_text(secrets.token_urlsafe(32))
             token = self.token_path.read_text().strip()
         if len(token) < SHORTEST_TOKEN:
             raise StudyError(
@@ -55,6 +56,7 @@ class Home:
         return token
 
     def add(self, batch: Measurements) -> None:
+        batch = with_prefixes_only(batch)
         tables = {"cells": batch.to_frame(), "users": batch.users, "services": batch.services}
         name = f"{time.time_ns()}-{uuid.uuid4().hex[:8]}.json"
         content = {key: table.to_dict(as_series=False) for key, table in tables.items()}
