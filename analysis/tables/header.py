@@ -181,11 +181,11 @@ class Wanted:
             said.append(f"The header goes on to row {header.first_data_row}.")
         if self._positions and first_row_below == len(above) and not self.unnamed:
             said.append(f"It has no known header, so row {len(above) + 1} is read as data.")
+        headers = {name: header.cells[place] for name, place in header.places.items()}
         renamed = {
             name: cell
-            for name, place in header.places.items()
-            if name not in (*self.mapped, *self.unnamed)
-            and _key(name) != _key(cell := header.cells[place])
+            for name, cell in headers.items()
+            if name not in (*self.mapped, *self.unnamed) and _key(name) != _key(cell)
         }
         # That video_id was read as id is not worth a note of its own.
         if renamed and (said or any(_key(name) not in _key(renamed[name]) for name in renamed)):

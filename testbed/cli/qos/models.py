@@ -192,9 +192,8 @@ def recommend(
 
 
 def _size(data: "Measurements") -> str:
-    return (
-        f"{len(data):,} cells of {data.users.height:,} users and {data.services.height:,} services"
-    )
+    users, services = data.users.height, data.services.height
+    return f"{len(data):,} measured cells of {users:,} users and {services:,} services"
 
 
 def _note_unknown(kind: str, ids: list[str]) -> None:
