@@ -1,14 +1,19 @@
-"""The production web server: gunicorn, or waitress on Windows."""
+"""The production web server: a process for each worker, or on Windows a single one."""
 
+import asyncio
+import os
 import socket
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from flask import Flask
 
 from testbed.connections import allow_many_connections
 from testbed.errors import StudyError
+
+HEARTBEAT_S = 0.5
 
 
 def run_server(
@@ -24,32 +29,57 @@ def run_server(
     allow_many_connections()
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        listener = socket.create_server((host, port), family=family, backlog=2048)
+        listener = socket.create_server((host, port), family=family)
     except OSError as error:
         raise StudyError(
             f"Cannot listen on {host}, port {port}: {error.strerror}. "
             "Choose another with --host or --port."
         ) from error
     ready()
-
     if sys.platform == "win32":
-        import waitress
+        # Desktop editions run only two TransmitFile calls at once, so a third video would wait.
+        os.environ["AIOHTTP_NOSENDFILE"] = "1"
+        with suppress(KeyboardInterrupt):
+            asyncio.run(_work(make_app(), listener, threads, goes_on=lambda: True))
+    else:
+        _supervise(make_app, listener, workers, threads)
 
-        waitress.serve(make_app(), sockets=[listener], threads=threads, ident=None)
-        return
 
+async def _work(
+    app: Flask, listener: socket.socket, threads: int, goes_on: Callable[[], bool]
+) -> None:
+    # Not earlier: aiohttp reads its environment variables as it is imported.
+    from testbed.gateway import answering
+
+    async with answering(app, listener, threads):
+        while goes_on():
+            await asyncio.sleep(HEARTBEAT_S)
+
+
+def _supervise(
+    make_app: Callable[[], Flask], listener: socket.socket, workers: int, threads: int
+) -> None:
+    """gunicorn forks the workers, and replaces one that dies or hangs."""
     from gunicorn.app.base import BaseApplication
+    from gunicorn.workers.base import Worker
+
+    class LoopWorker(Worker):
+        def run(self) -> None:
+            asyncio.run(_work(self.wsgi, self.sockets[0].sock, threads, self.goes_on))
+
+        def goes_on(self) -> bool:
+            self.notify()
+            return self.alive and self.ppid == os.getppid()
+
+        # Ctrl+C lets requests finish too.
+        handle_quit = Worker.handle_exit
 
     options = {
         "bind": f"fd://{listener.detach()}",
         "workers": workers,
-        "threads": threads,
-        "worker_class": "gthread",
-        "worker_connections": 4000,
-        "keepalive": 20,
+        "worker_class": LoopWorker,
         "graceful_timeout": 5,
         "timeout": 120,
-        # Its warnings about malformed requests carry the client's address.
         "loglevel": "error",
         "control_socket_disable": True,
     }

@@ -12,7 +12,7 @@ from werkzeug.middleware.proxy_fix import ProxyFix
 from testbed.sessions.live import LiveStudy
 from testbed.web.base import new_app
 from testbed.web.dashboard.app import create_dashboard
-from testbed.web.site import entry, failures, media, steps
+from testbed.web.site import entry, failures, health, media, steps
 from testbed.web.site.pages import Pages
 
 PARTICIPANT_COOKIE_LASTS = timedelta(days=30)
@@ -22,7 +22,7 @@ Wsgi = Callable[..., Iterable[bytes]]
 def create_app(live: LiveStudy) -> Flask:
     site = new_app(live, "study", PARTICIPANT_COOKIE_LASTS)
     site.extensions["pages"] = Pages(live)
-    for area in (entry, steps, media, failures):
+    for area in (health, entry, steps, media, failures):
         site.register_blueprint(area.blueprint)
     dashboard = create_dashboard(live)
 

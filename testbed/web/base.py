@@ -1,14 +1,16 @@
 """What the site and the dashboard share: assets, cookies, CSRF protection and headers."""
 
 import hashlib
+import mimetypes
 from datetime import timedelta
 from pathlib import Path
 
-from flask import Flask, Response, current_app, g
+from flask import Flask, Response, abort, current_app, g, send_file
 from flask_wtf import CSRFProtect
 
 from testbed.sessions.keys import derived_key
 from testbed.sessions.live import LiveStudy
+from testbed.web.cookies import Cookies
 
 MAX_BODY_BYTES = 512_000
 CONTENT_POLICY = {
@@ -34,17 +36,16 @@ def live_study() -> LiveStudy:
     return current_app.extensions["live_study"]
 
 
+def file_response(path: Path, kind: str | None, cache_control: str) -> Response:
+    """The whole file. The gateway cuts ranges from it, and answers conditional requests."""
+    response = send_file(path, kind, conditional=False, etag=False, download_name="file")
+    del response.headers["Content-Disposition"]
+    response.headers["Cache-Control"] = cache_control
+    return response
+
+
 def new_app(live: LiveStudy, name: str, cookie_lasts: timedelta) -> Flask:
-    static = asset_folder("static")
-    files = sorted(path for path in static.rglob("*") if path.is_file())
-    digest = hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()[:10]
-    app = Flask(
-        __name__,
-        template_folder=asset_folder("templates"),
-        static_folder=static,
-        # The address changes with the content, so browsers may keep these files for ever.
-        static_url_path=f"/static/{digest}",
-    )
+    app = Flask(__name__, template_folder=asset_folder("templates"), static_folder=None)
     app.config.update(
         SECRET_KEY=derived_key(live.secret, f"{name} cookie"),
         # Cookies ignore ports, so two studies on one host need two names.
@@ -54,16 +55,32 @@ def new_app(live: LiveStudy, name: str, cookie_lasts: timedelta) -> Flask:
         SESSION_REFRESH_EACH_REQUEST=False,
         PERMANENT_SESSION_LIFETIME=cookie_lasts,
         MAX_CONTENT_LENGTH=MAX_BODY_BYTES,
-        SEND_FILE_MAX_AGE_DEFAULT=timedelta(days=365),
         # A participant may come back to an open page hours later, through any proxy.
         WTF_CSRF_TIME_LIMIT=None,
         WTF_CSRF_SSL_STRICT=False,
     )
     app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True}
     app.extensions["live_study"] = live
+    app.session_interface = Cookies()
     CSRFProtect(app)
     app.after_request(_add_headers)
+    _add_static_files(app)
     return app
+
+
+def _add_static_files(app: Flask) -> None:
+    folder = asset_folder("static")
+    paths = sorted(path for path in folder.rglob("*") if path.is_file())
+    files = {path.relative_to(folder).as_posix(): path for path in paths}
+    digest = hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()[:10]
+    # Python's own table. The machine's, such as Windows's registry, may call a script plain text.
+    types = mimetypes.MimeTypes()
+
+    # The address changes with the content, so browsers may keep these files for ever.
+    @app.get(f"/static/{digest}/<path:filename>")
+    def static(filename: str) -> Response:
+        path = files.get(filename) or abort(404)
+        return file_response(path, types.guess_type(filename)[0], "public, max-age=31536000")
 
 
 def content_policy(more: dict[str, set[str]]) -> str:

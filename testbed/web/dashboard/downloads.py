@@ -54,6 +54,7 @@ def download(name: str) -> ResponseReturnValue:
             shutil.make_archive(str(scratch / out), "zip", scratch / out)
         # The open file outlives its folder.
         response = send_file(scratch / file, as_attachment=True, conditional=False)
+        response.make_sequence()
         response.headers["Cache-Control"] = "no-store"
         return response
     except Timeout:

@@ -1,5 +1,6 @@
 import stat
 import subprocess
+import time
 import urllib.request
 
 import pytest
@@ -7,11 +8,10 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from testbed.store.database import open_database
-from testbed.store.tables import metadata
+from testbed.store.tables import counters, metadata
 from testbed.study.folder import Study
-from testbed.web.site import media
 from tests.processes import QOSREC
-from tests.studies import Participant, app_of, served, write_study
+from tests.studies import STARS, Participant, app_of, served, write_study
 
 
 def test_pages_are_locked_down_and_the_secret_is_private(tmp_path):
@@ -24,23 +24,20 @@ def test_pages_are_locked_down_and_the_secret_is_private(tmp_path):
         assert stat.S_IMODE((tmp_path / name).stat().st_mode) == 0o600
 
 
-def test_media_answers_safaris_probe_and_comes_in_chunks(tmp_path, clip, monkeypatch):
-    monkeypatch.setattr(media, "CHUNK_BYTES", 1000)
-    content = clip.read_bytes()
-    with app_of(write_study(tmp_path, clip=clip)) as app:
-        person = Participant(app).start()
-        source = person.player["source"]
-        for asked, first, last in (
-            ("0-1", 0, 1),
-            ("500-", 500, 1499),
-            ("-9", len(content) - 9, len(content) - 1),
-        ):
-            answer = person.client.get(source, headers={"Range": f"bytes={asked}"})
-            assert (answer.status_code, answer.data) == (206, content[first : last + 1])
-            assert answer.headers["Content-Range"] == f"bytes {first}-{last}/{len(content)}"
-        assert person.client.get(source, headers={"Range": "bytes=99999999-"}).status_code == 416
-        assert person.client.get(f"{source}999").status_code == 404
-        assert app.test_client().get(source).status_code == 403
+@pytest.mark.parametrize(("shift_s", "goes_on"), [(-120, True), (-86400, True), (3e6, False)])
+def test_a_session_outlasts_a_clock_that_is_set_back(tmp_path, monkeypatch, shift_s, goes_on):
+    with app_of(write_study(tmp_path)) as app:
+        person, now = Participant(app).start(), time.time
+        monkeypatch.setattr(time, "time", lambda: now() + shift_s)
+        assert (person.post(**STARS, video=person.offered[0]).status_code == 303) == goes_on
+        assert ("data-player" in person.open().page) == goes_on
+
+
+def test_a_health_check_leaves_nothing_behind(tmp_path, server_settings):
+    with app_of(write_study(tmp_path, server=server_settings)) as app:
+        assert [app.test_client().get("/healthz").status_code for _ in range(2)] == [200, 200]
+    with open_database(Study.open(tmp_path)) as database, database.read() as connection:
+        assert not connection.execute(counters.select()).all()
 
 
 def test_the_migrations_build_the_tables_that_the_code_expects(tmp_path, server_settings):
