@@ -2,8 +2,9 @@
 
 from werkzeug.security import generate_password_hash
 
+from analysis.outputs import gitignore, replacing
+from analysis.outputs.places import PRIVATE_IN_A_STUDY
 from testbed.errors import StudyError
-from testbed.files import replacing
 from testbed.study.folder import Study
 
 FILE_NAME = "dashboard.password"
@@ -13,8 +14,8 @@ SHORTEST = 10
 def set_password(study: Study, password: str) -> None:
     if len(password) < SHORTEST:
         raise StudyError(f"The password needs at least {SHORTEST} characters.")
-    with replacing(study.root / FILE_NAME) as partial:
-        partial.touch(mode=0o600)
+    gitignore.ignore(study.root, PRIVATE_IN_A_STUDY)
+    with replacing(study.root / FILE_NAME, private=True) as partial:
         partial.write_text(generate_password_hash(password))
 
 

@@ -4,6 +4,18 @@ from urllib.parse import urlsplit
 
 from testbed.study.versions.version import Version
 
+_SQLITE_ERASURE = (
+    "The database's file is then rebuilt and its log emptied, so neither holds the erased data. "
+    "If another program is reading the database, that happens as soon as it has finished. The "
+    "disk beneath, and any snapshots of it, may keep old blocks."
+)
+_POSTGRES_ERASURE = (
+    "No query can read the erased rows, but PostgreSQL keeps their bytes in its table files until "
+    "the space is reused or VACUUM FULL is run, and in its write-ahead log (WAL) until that is "
+    "recycled. WAL archives, replicas and the server's own backups keep them for as long as its "
+    "administrator does."
+)
+
 
 def privacy_statement(version: Version) -> str:
     settings = version.settings
@@ -13,7 +25,8 @@ def privacy_statement(version: Version) -> str:
         "When they consented, when each video opened and closed, and when they were last active.",
         "The language of the pages, and whether the device is a phone, tablet or computer.",
         "The videos that they were offered and chose, and their four ratings of each.",
-        "Player events: play, pause, position, stalls, errors, and spells with the tab hidden.",
+        "Player events: play, pause, position, stalls, seeks, changes of speed, errors, and "
+        "spells with the tab hidden.",
     ]
     private: list[str] = []
     if len(version.regions) > 1:
@@ -38,7 +51,8 @@ def privacy_statement(version: Version) -> str:
     if address := settings.recruitment.completion_url:
         others.append(f"At the end, a link leads to {urlsplit(address).hostname}.")
 
-    database = "a PostgreSQL database" if settings.server.database else "the file study.db"
+    on_postgres = bool(settings.server.database)
+    database = "a PostgreSQL database" if on_postgres else "the file study.db"
     sections = {
         "Stored for each participant, after consent": stored,
         "Also stored, but left out of exports unless asked for": private or ["Nothing."],
@@ -49,16 +63,30 @@ def privacy_statement(version: Version) -> str:
         ],
         "In the participant's browser": [
             "One first-party cookie with two random tokens, for 30 days.",
-            "Unsent events, comments and the place in each video, until the tab closes.",
+            "In its local storage, the place in the current video and any answers not yet sent.",
         ],
         "Third parties": others or ["None. Every request goes to the study's own server."],
         "Storage and erasure": [
             f"Data lies in {database}, until the researcher deletes it.",
             "A participant can withdraw from any page, or ask the researcher to. That erases "
-            "their session and leaves only a count. Earlier exports and backups are not changed.",
+            "their session. Earlier exports and backups are not changed.",
+            *_kept_after_withdrawal(bool(parameter)),
+            _POSTGRES_ERASURE if on_postgres else _SQLITE_ERASURE,
         ],
     }
     parts = [f'# What "{settings.text(settings.title)}" stores about people']
     for heading, lines in sections.items():
         parts.append(f"## {heading}\n\n" + "\n".join(f"- {line}" for line in lines))
     return "\n\n".join(parts)
+
+
+def _kept_after_withdrawal(has_recruiter_ids: bool) -> list[str]:
+    known_by = "a keyed hash of the recruiter's id and " * has_recruiter_ids
+    paid_by = "recruiter's id and " * has_recruiter_ids
+    return [
+        "After a withdrawal the study keeps a count by condition and study version. To refuse a "
+        f"second entry, it also keeps {known_by}the random token from their cookie.",
+        "For someone who had finished, or otherwise earned their pay, the "
+        f"{paid_by}completion code stay{'s' * (not paid_by)}, so that they can be paid, but "
+        "linked to no answer or condition.",
+    ]

@@ -52,7 +52,9 @@ class SqliteWriter:
                     self._commit(batch)
         batch.committed.result()
 
-    def _begin(self) -> _Batch:
+    @contextmanager
+    def alone(self) -> Iterator[sa.Connection]:
+        """A connection outside any transaction, while the writers of every process queue."""
         with ExitStack() as held:
             if sys.platform != "win32":
                 import fcntl
@@ -61,7 +63,11 @@ class SqliteWriter:
                 fcntl.flock(
                     held.enter_context(self._lock_file.open("wb", buffering=0)), fcntl.LOCK_EX
                 )
-            connection = held.enter_context(self._engine.connect())
+            yield held.enter_context(self._engine.connect())
+
+    def _begin(self) -> _Batch:
+        with ExitStack() as held:
+            connection = held.enter_context(self.alone())
             # A plain BEGIN would fail at its first write if another had come between.
             connection.exec_driver_sql("BEGIN IMMEDIATE")
             return _Batch(connection, held.pop_all())

@@ -9,8 +9,9 @@ from typing import Any, Self
 
 from filelock import FileLock
 
+from analysis.outputs import gitignore, replacing
+from analysis.outputs.places import PRIVATE_IN_A_STUDY
 from testbed.errors import StudyError
-from testbed.files import replacing
 from testbed.settings.reading import read_settings
 from testbed.settings.study import StudySettings
 
@@ -64,9 +65,10 @@ class Study:
         path = self.root / "secret.key"
         with self.lock():
             if not path.exists():
-                with replacing(path) as partial:
-                    partial.touch(mode=0o600)
-                    partial.write_text(secrets.token_hex(32))
+                gitignore.ignore(self.root, PRIVATE_IN_A_STUDY)
+                # Not in hexadecimal, by which `store.continuity` knows a study of release 0.1.0.
+                with replacing(path, private=True) as partial:
+                    partial.write_text(secrets.token_urlsafe(32))
         secret = path.read_text().strip()
         if len(secret) < 32:
             raise StudyError(f"{path} is too short to be safe. Delete it, and a new one is made.")
