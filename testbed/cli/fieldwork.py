@@ -1,15 +1,22 @@
 """Commands for a study that has participants. All are safe while it is being served."""
 
+import time
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from testbed.cli import options
-from testbed.cli.console import progress_bar
+from testbed.cli.console import note, progress_bar
 from testbed.cli.studies import up_to_date
 from testbed.errors import StudyError
 
+if TYPE_CHECKING:
+    from testbed.fieldwork.copies import Roll
+    from testbed.store.database import Database
+
+MOST_NAMED = 20
+SCRUB_WAIT_S = 20
 out_file = options.out_file(required=True, help="File to write.")
 
 
@@ -63,15 +70,15 @@ def entry(action: str, study: Path) -> None:
 @out_file
 def payments(study: Path, out: Path) -> None:
     """List whom to pay, with no arm, rating or screening flag."""
-    from analysis.tables import write_csv
+    from testbed.fieldwork.copies import write_payments
     from testbed.fieldwork.payments import payment_list
-    from testbed.store.database import open_database
+    from testbed.store.database import existing_database
     from testbed.study.folder import Study
 
     opened = Study.open(study)
-    with open_database(opened) as database:
+    with existing_database(opened) as database:
         people = payment_list(database, opened.settings.session.abandoned_after_s)
-    write_csv(people, out)
+        write_payments(people, database, out)
     click.echo(f"Wrote {people.height:,} participants to {out}; {people['pay'].sum():,} to pay.")
 
 
@@ -82,11 +89,12 @@ def payments(study: Path, out: Path) -> None:
 def withdraw(study: Path, participant: str) -> None:
     """Erase one PARTICIPANT, named by recruiter id, completion code or session id."""
     from testbed.sessions import entry
-    from testbed.store.database import open_database
+    from testbed.store.database import existing_database
     from testbed.store.overview import find_participants
     from testbed.study.folder import Study
 
-    with open_database(Study.open(study)) as database:
+    with existing_database(Study.open(study)) as database:
+        database.finish_scrubbing()
         with database.read() as connection:
             found = find_participants(connection, participant, 0)
         if len(found) != 1:
@@ -94,7 +102,21 @@ def withdraw(study: Path, participant: str) -> None:
                 f"{'Several sessions match' if found else 'No session matches'} {participant}."
             )
         entry.withdraw(database, found[0].token)
+        _await_scrub(database)
     click.echo("Erased. Earlier exports and backups still hold their answers.")
+
+
+def _await_scrub(database: "Database") -> None:
+    deadline = time.monotonic() + SCRUB_WAIT_S
+    with progress_bar("Clearing the database's files"):
+        while not database.finish_scrubbing():
+            if time.monotonic() > deadline:
+                raise StudyError(
+                    f"The session is deleted, but traces of it stay in {database.place} while "
+                    "another program is reading that, or the disk is full. Close the program or "
+                    "make room, and run this again."
+                )
+            time.sleep(0.2)
 
 
 @click.command()
@@ -111,22 +133,66 @@ def privacy(study: Path) -> None:
 @options.study
 @out_file
 def backup(study: Path, out: Path) -> None:
-    """Write a consistent backup as one zip file. It holds no video."""
+    """Write a consistent backup as one zip file, and prove it. It holds no video."""
     from testbed.fieldwork.backups import back_up
     from testbed.study.folder import Study
 
-    back_up(Study.open(study), out)
-    click.echo(f"Wrote {out}. It holds personal data and the study's secret.")
+    with progress_bar("Backing up") as progress:
+        held = back_up(Study.open(study), out, progress)
+    click.echo(
+        f"Wrote {out}, and read it back. It holds {_sessions(held.roll)}, "
+        f"{len(held.versions):,} version(s), and {_some(held.files)}.\n"
+        f"It does not hold {_some(['any video', *held.left_out])}.\n"
+        "Guard it as personal data."
+    )
 
 
 @click.command()
 @click.argument("backup", type=options.EXISTING_FILE)
 @click.argument("study", type=options.FOLDER)
-def restore(backup: Path, study: Path) -> None:
+@click.option(
+    "--database",
+    metavar="URL|sqlite",
+    help="An empty PostgreSQL database for the rows, or sqlite.  "
+    "[default: the study's own, or SQLite if that is in use]",
+)
+def restore(backup: Path, study: Path, database: str | None) -> None:
     """Restore a backup into a new folder."""
-    from testbed.fieldwork import backups
+    from testbed.fieldwork import restoring
 
-    click.echo(f"Restored {backups.restore(backup, study):,} sessions to {study}.")
+    with progress_bar("Restoring"):
+        restored = restoring.restore(backup, study, database)
+    click.echo(f"Restored {_sessions(restored.roll)} to {study}.")
+    for line in restored.notes:
+        note(line)
+    if missing := restored.missing_videos:
+        note(
+            f"{len(missing):,} video(s) are missing, since a backup holds none. Before you serve "
+            f"the study, copy them to {restored.media}: {_some(missing)}"
+        )
+
+
+@click.command("start-afresh")
+@options.study
+@click.confirmation_option(prompt="Go on without this study's earlier sessions?")
+def start_afresh(study: Path) -> None:
+    """Give a study whose database is lost, or was removed on purpose, an empty one."""
+    from testbed.store import database
+    from testbed.study.folder import Study
+
+    for file in database.start_afresh(Study.open(study)):
+        click.echo(f"Kept what was left as {file}.")
+    click.echo("The study has a new, empty database. Give its exports and backups new names.")
+
+
+def _sessions(roll: "Roll") -> str:
+    tests = f" ({len(roll.tests):,} of them previews and bots)" if roll.tests else ""
+    return f"{len(roll.everyone):,} sessions{tests}"
+
+
+def _some(names: list[str]) -> str:
+    more = f" and {len(names) - MOST_NAMED:,} more" if names[MOST_NAMED:] else ""
+    return ", ".join(names[:MOST_NAMED]) + more
 
 
 COMMANDS: list[click.Command] = [
@@ -138,4 +204,5 @@ COMMANDS: list[click.Command] = [
     privacy,
     backup,
     restore,
+    start_afresh,
 ]

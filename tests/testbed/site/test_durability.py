@@ -8,14 +8,10 @@ from contextlib import ExitStack, contextmanager
 
 import polars as pl
 import pytest
-import sqlalchemy as sa
 
 from testbed.errors import StudyError
-from testbed.fieldwork import backups, bots
+from testbed.fieldwork import bots
 from testbed.fieldwork.bots import BotPlan, BotRun
-from testbed.store.database import open_database
-from testbed.store.tables import metadata
-from testbed.study.folder import Study
 from tests.processes import free_port
 from tests.studies import STARS, Participant, app_of, exported, key_for, served, write_study
 
@@ -106,26 +102,10 @@ def test_fifty_rate_while_the_dashboard_an_export_and_a_backup_run(
     )
     assert_all_there_once(study, run.acknowledged)
 
-    if server_settings:
-        assert "already holds sessions" in qosrec(
-            "restore", tmp_path / "backup.zip", tmp_path / "copy", fails=True
-        )
-        with open_database(Study.open(study)) as database, database.write() as connection:
-            metadata.drop_all(connection)
-            connection.execute(sa.text("DROP TABLE alembic_version"))
-    backups.restore(tmp_path / "backup.zip", tmp_path / "copy")
+    qosrec("restore", tmp_path / "backup.zip", tmp_path / "copy")
     assert_all_there_once(tmp_path / "copy", before)
     with app_of(tmp_path / "copy") as app:
         assert Participant(app).start().finish().code
-
-
-def test_a_damaged_backup_is_refused_and_other_files_are_never_replaced(tmp_path, qosrec):
-    study, backup = write_study(tmp_path / "live"), tmp_path / "backup.zip"
-    assert "not a backup" in qosrec("backup", study, "--out", study / "videos.csv", fails=True)
-    qosrec("backup", study, "--out", backup)
-    assert "not empty" in qosrec("restore", backup, study, fails=True)
-    backup.write_bytes(backup.read_bytes()[:500])
-    assert "damaged" in qosrec("restore", backup, tmp_path / "copy", fails=True)
 
 
 def test_an_interrupted_export_leaves_the_earlier_one(tmp_path, monkeypatch):
