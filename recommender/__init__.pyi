@@ -3,6 +3,7 @@ from .caches.static import nudger_cache as nudger_cache
 from .caches.static import paper_cache as paper_cache
 from .caches.static import popular_cache as popular_cache
 from .catalog.catalog import Catalog as Catalog
+from .catalog.filling import fill_for as fill_for
 from .catalog.generator import generate_catalog as generate_catalog
 from .catalog.graph import RelatedGraph as RelatedGraph
 from .catalog.graph import graph_from_edges as graph_from_edges

@@ -1,20 +1,31 @@
 """How inner loops are compiled, and the random numbers that they draw."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from numba import njit
 
-_OPTIONS: dict[str, Any] = {"cache": True, "nogil": True, "error_model": "numpy"}
-_UNCOUNTED: dict[str, Any] = {**_OPTIONS, "_nrt": False}
+
+def _compiler(**options: Any) -> Any:
+    def decorate(function: Callable[..., Any]) -> Any:
+        loop = njit(nogil=True, error_model="numpy", **options)(function)
+        # With no writable place for compiled code, each process compiles its own.
+        with suppress(RuntimeError):
+            loop.enable_caching()
+        return loop
+
+    return decorate
+
 
 # A loop that Python calls. It releases the interpreter's lock, so threads run it side by side.
-kernel = njit(**_OPTIONS)
+kernel = _compiler()
 # The same for a loop that allocates nothing, and so needs no reference counts, which threads
 # would fight over.
-lean_kernel = njit(**_UNCOUNTED)
+lean_kernel = _compiler(_nrt=False)
 # A step of such a loop.
-inlined = njit(**_UNCOUNTED, forceinline=True)
+inlined = _compiler(_nrt=False, forceinline=True)
 
 
 @inlined

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from recommender.catalog.filling import Fill
 from recommender.catalog.graph import RelatedGraph
 from recommender.compiled import kernel
 from recommender.policies.candidates import Candidates
@@ -55,15 +56,10 @@ def session_demand(
     return Demand(views, clicks, hits)
 
 
-def total_variation(first: np.ndarray, second: np.ndarray) -> float:
-    """The share of demand that moved. No gain in hit ratio can exceed it (arXiv 2104.00959)."""
-    return float(np.abs(first / first.sum() - second / second.sum()).sum() / 2)
-
-
 @kernel
 def _click_once(
     graph: RelatedGraph,
-    fill: np.ndarray,
+    fill: Fill,
     cached: np.ndarray,
     candidates: Candidates,
     scoring: Scoring | None,

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from recommender.catalog.catalog import fill_order
+from recommender.catalog.filling import Fill, fill_for
 from recommender.catalog.graph import RelatedGraph
 from recommender.errors import RecommenderError
 from recommender.policies.candidates import Candidates, Policy, Situation
@@ -58,13 +58,17 @@ class Recommender:
         max_nudged: int | None = None,
         shuffle: bool = False,
         scoring: Scoring | None = None,
+        fill: Fill | None = None,
     ) -> "Recommender":
-        """Tabulate `policy` for sessions of `views` videos. Videos are indices into the graph."""
+        """Tabulate `policy` for sessions of `views` videos. Videos are indices into the graph.
+
+        Without a `fill`, short lists are filled from the graph alone.
+        """
         if not 1 <= slate <= MAX_SLATE:
             raise RecommenderError(f"A slate holds 1 to {MAX_SLATE} videos, not {slate}.")
         if isinstance(policy, Qoe) and scoring is None:
             raise RecommenderError("The qoe policy needs a scoring.")
-        fill = fill_order(np.asarray(trending, np.int32), graph.size, slate + views + 1)
+        fill = fill or fill_for(graph, trending, slate, views)
         situation = Situation(graph, np.isin(np.arange(graph.size), cached), fill, slate, views)
         rules = SlateRules(slate, slate if max_nudged is None else max_nudged, shuffle)
         return cls(situation, policy.candidates(situation), rules, scoring)

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from recommender.catalog.filling import Fill
 from recommender.catalog.graph import RelatedGraph
 from recommender.compiled import below, draw, inlined, uniform
 from recommender.policies.candidates import Candidates
@@ -49,7 +50,7 @@ def new_slate_buffer(size: int) -> SlateBuffer:
 @inlined
 def make_slate(
     graph: RelatedGraph,
-    fill: np.ndarray,
+    fill: Fill,
     cached: np.ndarray,
     candidates: Candidates,
     row: int,
@@ -120,7 +121,7 @@ def _is_excluded(viewing: Viewing, sieve: int, video: int) -> bool:
 
 @inlined
 def _take_baseline(
-    graph: RelatedGraph, fill: np.ndarray, size: int, viewing: Viewing, sieve: int, out: SlateBuffer
+    graph: RelatedGraph, fill: Fill, size: int, viewing: Viewing, sieve: int, out: SlateBuffer
 ) -> int:
     count = 0
     for edge in range(graph.start[viewing.video], graph.start[viewing.video + 1]):
@@ -130,14 +131,17 @@ def _take_baseline(
             count += 1
             if count == size:
                 return count
-    for index in range(len(fill)):
-        video = fill[index]
+    lists, reserve = fill
+    first, end = lists.start[viewing.video], lists.start[viewing.video + 1]
+    for index in range(first, end + len(reserve)):
+        video = lists.related[index] if index < end else reserve[index - end]
         if not (
             video == viewing.video
             or _is_excluded(viewing, sieve, video)
             or contains(out.baseline, count, video)
         ):
-            out.baseline[count], out.baseline_relevance[count] = video, 0
+            out.baseline[count] = video
+            out.baseline_relevance[count] = lists.relevance[index] if index < end else 0
             count += 1
             if count == size:
                 break

@@ -3,9 +3,9 @@
 import heapq
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from recommender.catalog.catalog import most_viewed
+from recommender.catalog.filling import Fill, fill_for, filled_graph
 from recommender.catalog.graph import RelatedGraph
 from recommender.demand import Demand, session_demand
 from recommender.policies.bfs import Bfs
@@ -26,8 +26,10 @@ def paper_cache(
     return np.concatenate([trending, most_viewed(views, neighbours)])[:size]
 
 
-def popular_cache(views: np.ndarray, size: int) -> np.ndarray:
-    return most_viewed(views)[:size]
+def popular_cache(views: np.ndarray, size: int, own: np.ndarray | None = None) -> np.ndarray:
+    """The most viewed videos, with those marked in `own` before all others."""
+    ranked = most_viewed(views)
+    return (ranked if own is None else ranked[np.argsort(~own[ranked], kind="stable")])[:size]
 
 
 def greedy_cache(
@@ -37,24 +39,20 @@ def greedy_cache(
     slot_weights: np.ndarray,
     depth: int = 2,
     width: int = 50,
-    fill: ArrayLike = (),
 ) -> np.ndarray:
     """The cache C that serves a nudger: lazy greedy on sum_i p_i sum_{n <= |C & L_i|} v_n.
 
     p is the demand, L_i what the search reaches from i, and v the slots' click weights, which
-    must not rise. Returns diminish, so the result is within 1 - 1/e of the best. Where a related
-    list is shorter than the slate, L_i also has the videos of `fill` that top it up.
+    must not rise. Returns diminish, so the result is within 1 - 1/e of the best.
     """
     from scipy import sparse
 
     sources = np.argsort(-demand, kind="stable")[: min(GREEDY_SOURCES, np.count_nonzero(demand))]
     search = new_search(graph, depth, width)
-    reach, fill = [], np.asarray(fill, np.int32)
+    reach = []
     for source in sources:
         count = spread(graph, source, search)
-        empty_slots = len(slot_weights) - (graph.start[source + 1] - graph.start[source])
-        fillers = fill[fill != source][: max(empty_slots, 0)]
-        reach.append(np.union1d(search.queue[:count], fillers))
+        reach.append(np.sort(search.queue[:count]))
         forget(search, count)
     start = np.cumsum([0, *map(len, reach)])
     reached_from = sparse.csr_array(
@@ -91,25 +89,26 @@ def nudger_cache(
     slate: int = 5,
     views: int = 5,
     width: int = 50,
+    fill: Fill | None = None,
 ) -> np.ndarray:
     """The greedy cache for BFS, in sessions that begin with chances `start` and click uniformly.
 
     Nudging moves demand towards the cache, so the choice is repeated on the demand seen so far,
     and the round with the best exact hit ratio wins.
     """
-    slots = np.ones(slate)
+    slots, fill = np.ones(slate), fill or fill_for(graph, trending, slate)
+    filled = filled_graph(graph, fill, slate)
 
-    def played(cached: np.ndarray) -> tuple[Demand, np.ndarray]:
+    def played(cached: np.ndarray) -> Demand:
         nudger = Recommender.build(
-            Bfs(width=width), graph, cached, trending=trending, slate=slate, views=0
+            Bfs(width=width), filled, cached, slate=slate, views=0, fill=fill
         )
-        return session_demand(nudger, start, np.ones(views), slots), nudger.situation.fill
+        return session_demand(nudger, start, np.ones(views), slots)
 
-    outcome, fill = played(np.zeros(0))
-    demand, rounds = outcome.views, []
+    demand, rounds = played(np.zeros(0)).views, []
     for _ in range(GREEDY_ROUNDS):
-        cached = greedy_cache(graph, demand, size, slots, width=width, fill=fill)
-        outcome, _ = played(cached)
+        cached = greedy_cache(filled, demand, size, slots, width=width)
+        outcome = played(cached)
         rounds.append((outcome.hits, cached))
         demand = demand + outcome.views
     return max(rounds, key=lambda result: result[0])[1]

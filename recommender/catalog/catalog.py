@@ -29,6 +29,15 @@ def most_viewed(views: np.ndarray, among: np.ndarray | None = None) -> np.ndarra
     return videos[np.argsort(-np.nan_to_num(views[videos], nan=-1), kind="stable")]
 
 
+def trending_among(views: np.ndarray, among: np.ndarray, count: int | None = None) -> np.ndarray:
+    """The most viewed. With no counts they are spread through the catalog, since neighbours in a
+    folder or a table are often on one topic, and sessions would never leave it."""
+    count = min(count or default_trending_size(len(among)), len(among))
+    if np.isnan(views[among]).all():
+        return among[np.arange(count) * len(among) // count]
+    return most_viewed(views, among)[:count]
+
+
 def default_trending_size(videos: int) -> int:
     """The paper's 50, or a quarter of a small catalog."""
     return min(PAPER_TRENDING, max(videos // 4, min(2, videos // 2), 1))
@@ -37,9 +46,3 @@ def default_trending_size(videos: int) -> int:
 def default_cache_size(videos: int) -> int:
     """The paper's 500, or half of a small catalog, so that some videos stall and some do not."""
     return min(PAPER_CACHE, max(videos // 2, 1))
-
-
-def fill_order(trending: np.ndarray, size: int, length: int) -> np.ndarray:
-    """The videos that top up a short list: trending first, then others in catalog order."""
-    others = np.setdiff1d(np.arange(min(size, length + len(trending))), trending)
-    return np.concatenate([trending, others])[:length].astype(np.int32)

@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 
 from recommender.errors import RecommenderError
 
-# Relevance 0 marks a slot that was filled from trending, so a real edge stays just above it.
-LEAST_RELEVANCE = 1e-6
+# Relevance 0 marks a filled slot, so a real edge stays above it, even at a dataset's four decimals.
+LEAST_RELEVANCE = 1e-4
 
 
 class RelatedGraph(NamedTuple):
@@ -25,6 +25,40 @@ class RelatedGraph(NamedTuple):
 
     def list_of(self, video: int) -> slice:
         return slice(self.start[video], self.start[video + 1])
+
+    def heads(self, videos: np.ndarray, length: int) -> np.ndarray:
+        """The first `length` entries of each of these videos' lists, in one array."""
+        entries = self.start[videos, None] + np.arange(length)
+        return self.related[entries[entries < self.start[videos + 1, None]]]
+
+    def sources(self) -> np.ndarray:
+        """For each entry of `related`, the video in whose list it stands."""
+        return np.repeat(np.arange(self.size, dtype=np.int32), np.diff(self.start))
+
+    def keeping(self, entries: np.ndarray) -> "RelatedGraph":
+        """The graph with only these entries of `related`, given as a mask or in a new order."""
+        columns = self.sources(), self.related, self.relevance
+        return graph_of_rows(self.size, *(column[entries] for column in columns))
+
+
+def graph_of_rows(
+    size: int, video: np.ndarray, related: np.ndarray, relevance: np.ndarray
+) -> RelatedGraph:
+    """The graph with just these edges, each video's in the order given."""
+    order = np.argsort(video, kind="stable")
+    start = np.searchsorted(video[order], np.arange(size + 1))
+    return RelatedGraph(start, related[order].astype(np.int32), relevance[order].astype(np.float32))
+
+
+def own_first(graph: RelatedGraph, own: np.ndarray, enough: int) -> RelatedGraph:
+    """The lists of one region. With `enough` videos marked in `own` it keeps to those, and with
+    fewer they head each list."""
+    if own.all():
+        return graph
+    is_own = own[graph.related]
+    if own.sum() >= enough:
+        return graph.keeping(is_own & own[graph.sources()])
+    return graph.keeping(np.argsort(~is_own, kind="stable"))
 
 
 def graph_from_edges(
@@ -54,6 +88,10 @@ def graph_from_edges(
         target[kept].astype(np.int32),
         np.maximum(relevance, LEAST_RELEVANCE).astype(np.float32),
     )
+
+
+def empty_graph(size: int) -> RelatedGraph:
+    return graph_from_edges(size, [], [])
 
 
 def graph_from_lists(lists: Sequence[Sequence[int]]) -> RelatedGraph:

@@ -18,7 +18,7 @@ class Bfs:
     width: int = 50
 
     def candidates(self, situation: Situation) -> Candidates:
-        graph = situation.graph
+        graph = situation.filled
         search = new_search(graph, self.depth, self.width)
         found = _tabulate(graph, situation.cached, search, situation.slate + situation.spare)
         return in_order(found, relevance_table(graph, search, found))

@@ -1,10 +1,12 @@
 """What a policy is given, and what it returns."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from recommender.catalog.filling import Fill, filled_graph
 from recommender.catalog.graph import RelatedGraph
 
 
@@ -17,9 +19,14 @@ class Situation:
 
     graph: RelatedGraph
     cached: np.ndarray
-    fill: np.ndarray
+    fill: Fill
     slate: int = 5
     spare: int = 0
+
+    @cached_property
+    def filled(self) -> RelatedGraph:
+        """The lists that policies search: the related ones, filled to a slate's length."""
+        return filled_graph(self.graph, self.fill, self.slate)
 
 
 class Candidates(NamedTuple):

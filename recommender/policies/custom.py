@@ -29,8 +29,8 @@ class PolicyContext:
         return frozenset(compress(self._ids, self._situation.cached))
 
     def related(self, video: str) -> dict[str, float]:
-        """The video's related list, best first, as id -> relevance."""
-        graph = self._situation.graph
+        """The video's related list, best first and filled to a slate, as id -> relevance."""
+        graph = self._situation.filled
         entries = graph.list_of(self.index[video])
         ids = [self._ids[index] for index in graph.related[entries].tolist()]
         return dict(zip(ids, graph.relevance[entries].tolist(), strict=True))
@@ -51,7 +51,7 @@ class Custom:
         for index, video in enumerate(self.ids):
             row = self._ask(video, context, length)
             table[index, : len(row)] = row
-        graph = situation.graph
+        graph = situation.filled
         search = new_search(graph, depth=2, width=graph.size)
         return in_order(table, relevance_table(graph, search, table))
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from recommender.compiled import inlined, kernel
 from recommender.policies.candidates import Candidates, Situation
-from recommender.policies.search import contains, most_relevant, new_search
+from recommender.policies.search import most_relevant, new_search
 
 TOLERANCE = 1e-9
 MAX_ITERATIONS = 100
@@ -27,13 +27,9 @@ class Myopic:
 
     def pool(self, situation: Situation) -> tuple[np.ndarray, np.ndarray]:
         """The edges to choose among, with their relevance, in falling relevance."""
-        search = new_search(situation.graph, self.depth, max(self.width, situation.slate))
+        search = new_search(situation.filled, self.depth, max(self.width, situation.slate))
         more_cached = situation.slate + situation.spare if self.depth > 1 else 0
-        videos, relevance = most_relevant(
-            situation.graph, search, situation.cached, search.width, more_cached
-        )
-        _fill_short_rows(videos, situation.fill, situation.slate)
-        return videos, relevance
+        return most_relevant(situation.filled, search, situation.cached, search.width, more_cached)
 
     def candidates(self, situation: Situation) -> Candidates:
         return self._best_response(situation, self.pool(situation), 1.0 - situation.cached)
@@ -85,16 +81,6 @@ def expected_misses(
             change = max(change, abs(updated - value[video]))
             value[video] = updated
     return value
-
-
-@kernel
-def _fill_short_rows(videos: np.ndarray, fill: np.ndarray, slate: int) -> None:
-    for video in range(len(videos)):
-        count = (videos[video] >= 0).sum()
-        for other in fill:
-            if count < slate and other != video and not contains(videos[video], count, other):
-                videos[video, count] = other
-                count += 1
 
 
 @kernel

@@ -44,10 +44,10 @@ class Qoe:
     width: int = 50
 
     def candidates(self, situation: Situation) -> Candidates:
-        search = new_search(situation.graph, self.depth, self.width)
+        search = new_search(situation.filled, self.depth, self.width)
         more_cached = situation.slate + situation.spare
         return in_order(
-            *most_relevant(situation.graph, search, situation.cached, self.width, more_cached)
+            *most_relevant(situation.filled, search, situation.cached, self.width, more_cached)
         )
 
 

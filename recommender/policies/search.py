@@ -7,6 +7,9 @@ import numpy as np
 from recommender.catalog.graph import LEAST_RELEVANCE, RelatedGraph
 from recommender.compiled import inlined, kernel
 
+# Marks a video that a walk has reached only through a filled slot. Its relevance is 0.
+UNRELATED = 1e-30
+
 
 class Search(NamedTuple):
     """How far a walk goes, and its working memory. `best` is all zero between walks."""
@@ -106,7 +109,7 @@ def spread(graph: RelatedGraph, video: int, search: Search) -> int:
     """List all videos within reach in search.queue, with their relevance in search.best.
 
     A direct neighbour keeps its own relevance; any other video gets the largest product along a
-    path. Returns the number listed. Call `forget` afterwards.
+    path. Returns the number listed. Read them with `relevance_of`, and call `forget` afterwards.
     """
     best, reached, on_level = search.best, search.queue, search.level_met
     frontier, frontier_relevance = search.frontier, search.frontier_relevance
@@ -118,7 +121,8 @@ def spread(graph: RelatedGraph, video: int, search: Search) -> int:
             first = graph.start[frontier[parent]]
             for edge in range(first, min(graph.start[frontier[parent] + 1], first + search.width)):
                 other = graph.related[edge]
-                product = max(frontier_relevance[parent] * graph.relevance[edge], LEAST_RELEVANCE)
+                product = frontier_relevance[parent] * graph.relevance[edge]
+                product = max(product, LEAST_RELEVANCE) if product else UNRELATED
                 reached[count] = other
                 count += (best[other] == 0) & (on_level[other] == 0)
                 on_level[other] = max(on_level[other], product)
@@ -127,15 +131,20 @@ def spread(graph: RelatedGraph, video: int, search: Search) -> int:
             other = reached[index]
             if on_level[other] > best[other]:
                 best[other] = on_level[other]
-                frontier[parents], frontier_relevance[parents] = other, on_level[other]
+                frontier[parents], frontier_relevance[parents] = other, relevance_of(search, other)
                 parents += 1
             on_level[other] = 0
         on_level[video] = 0
     best[video] = 0
     for edge in range(graph.start[video], graph.start[video + 1]):
         if best[graph.related[edge]] > 0:
-            best[graph.related[edge]] = graph.relevance[edge]
+            best[graph.related[edge]] = max(graph.relevance[edge], UNRELATED)
     return count
+
+
+@inlined
+def relevance_of(search: Search, video: int) -> float:
+    return search.best[video] if search.best[video] > 2 * UNRELATED else 0
 
 
 @inlined
@@ -151,8 +160,22 @@ def look_up_relevance(
     """Write the relevance of each of `videos` after `video`: 0 for one out of reach."""
     reached = spread(graph, video, search)
     for index in range(len(videos)):
-        relevance[index] = search.best[videos[index]] if videos[index] >= 0 else 0
+        relevance[index] = relevance_of(search, videos[index]) if videos[index] >= 0 else 0
     forget(search, reached)
+
+
+def entries_read(graph: RelatedGraph, depth: int, width: int, videos: np.ndarray) -> float:
+    """How many entries of related lists a search from one of `videos` reads, on average."""
+    read = 0
+    for video in videos:
+        met = level = np.array([video])
+        for hops_left in reversed(range(depth)):
+            lengths = np.minimum(graph.start[level + 1] - graph.start[level], width)
+            read += lengths.sum()
+            if hops_left:
+                level = np.setdiff1d(graph.heads(level, width), met)
+                met = np.r_[met, level]
+    return read / max(len(videos), 1)
 
 
 @kernel
@@ -178,11 +201,11 @@ def most_relevant(
         row, scores = videos[video, :length], relevance[video, :length]
         count = 0
         for other in search.queue[:reached]:
-            count = insert_ranked(row, scores, count, other, search.best[other])
+            count = insert_ranked(row, scores, count, other, relevance_of(search, other))
         rest, rest_scores = videos[video, length:], relevance[video, length:]
         extra = 0
         for other in search.queue[:reached]:
             if cached[other] and not contains(row, count, other):
-                extra = insert_ranked(rest, rest_scores, extra, other, search.best[other])
+                extra = insert_ranked(rest, rest_scores, extra, other, relevance_of(search, other))
         forget(search, reached)
     return videos, relevance

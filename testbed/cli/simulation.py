@@ -15,6 +15,9 @@ if TYPE_CHECKING:
 
 RESULT_NAMES = {
     "hit_ratio": "Hit ratio",
+    "related_hit_ratio": "Hit ratio, related clicks",
+    "filled_hit_ratio": "Hit ratio, unrelated clicks",
+    "filled_click_share": "Unrelated clicks",
     "recommendation_ratio": "Recommendation ratio",
     "relevance_kept": "Relevance kept",
     "filled_share": "Unrelated slots",

@@ -22,14 +22,27 @@ def up_to_date(
     """
     from testbed.study.building import build, make_renditions
     from testbed.study.catalogs.playable import Checks
+    from testbed.study.versions.likeness import alike_arms
 
     checks = Checks.ADDRESSES if addresses else Checks.EVERY_FRAME if media else Checks.QUICK
     with progress_bar("Building the catalog") as progress:
         made = build(study, force=force, tell=note, progress=progress, checks=checks)
+    for sentence in alike_arms(made.version):
+        note(sentence)
     if media:
         with progress_bar("Converting videos") as progress:
             make_renditions(study, made.version, progress)
     return made
+
+
+def _some(names: list[str]) -> str:
+    from testbed.study.catalogs.checking import SHOWN
+
+    return f": {', '.join(names[:SHOWN])}{', ...' * (len(names) > SHOWN)}" if names else ""
+
+
+def _out_of_reach(videos: list[str]) -> str:
+    return f"Out of a session's reach without nudging: {len(videos):,}{_some(videos)}"
 
 
 @click.command()
@@ -44,6 +57,7 @@ def up_to_date(
 )
 def init(study: Path, media: Path | None, generate: int | None) -> None:
     """Start a study: a commented study.toml, and a catalog."""
+    from testbed.study.catalogs.checking import unreachable_videos
     from testbed.study.creating import create_study
     from testbed.study.folder import Study
 
@@ -53,6 +67,11 @@ def init(study: Path, media: Path | None, generate: int | None) -> None:
     click.echo(f"Wrote {study / 'study.toml'}.")
     if media:
         version = up_to_date(Study.open(study)).version
+        if unreachable := unreachable_videos(version):
+            note(
+                f"{_out_of_reach(unreachable)}\nNo short chain of related lists leads to them from "
+                "a trending video. Mark them in a trending column, or raise session.views."
+            )
         click.echo(
             f"Listed {len(version.ids):,} videos in {study / 'videos.csv'}. Titles and tags there "
             f"decide what is related.\nNext: qosrec serve {study}"
@@ -97,9 +116,6 @@ def check(study: Path) -> None:
     from testbed.study.catalogs.checking import SHOWN, check_catalog
     from testbed.study.folder import Study
 
-    def some(names: list[str]) -> str:
-        return f": {', '.join(names[:SHOWN])}{', ...' * (len(names) > SHOWN)}" if names else ""
-
     opened = Study.open(study)
     made = up_to_date(opened, addresses=True)
     found = check_catalog(opened, made)
@@ -109,11 +125,12 @@ def check(study: Path) -> None:
     lines.append(f"Unplayable: {len(found.unplayable):,}")
     lines += [f"  {video}: {why}" for video, why in list(found.unplayable.items())[: 10 * SHOWN]]
     if found.unlisted_files:
-        lines.append(f"Files that the table does not list{some(found.unlisted_files)}")
+        lines.append(f"Files that the table does not list{_some(found.unlisted_files)}")
     lines.append(
-        f"Dead ends, with no related video: {len(found.dead_ends):,}{some(found.dead_ends)}"
+        f"Dead ends, with no related video: {len(found.dead_ends):,}{_some(found.dead_ends)}"
     )
     lines.append(f"Related lists shorter than a slate: {found.short_lists:,}")
+    lines.append(_out_of_reach(found.unreachable))
     if found.edges_outside:
         lines.append(f"Related entries dropped as outside the catalog: {found.edges_outside:,}")
     lines += [

@@ -45,6 +45,9 @@ class CatalogSettings(Section):
     related_length: int = setting(
         50, "Length of related lists that are computed or generated.", ge=1, le=200
     )
+    min_similarity: float = setting(
+        0.15, "Text matches weaker than this count as unrelated.", ge=0, le=1
+    )
     trending: int | None = setting(
         None,
         "Trending videos in each region. By default all that the table marks, or else the 50 "

@@ -14,6 +14,9 @@ from testbed.study.versions.assembly import start_chances
 # Each result as the two totals whose ratio it is.
 RATIOS = {
     "hit_ratio": ("hits", "clicks"),
+    "related_hit_ratio": ("related_hits", "related_clicks"),
+    "filled_hit_ratio": ("filled_hits", "filled_clicks"),
+    "filled_click_share": ("filled_clicks", "clicks"),
     "recommendation_ratio": ("cached_slots", "slots"),
     "nudged_share": ("nudged_slots", "slots"),
     "filled_share": ("filled_slots", "slots"),
@@ -28,17 +31,26 @@ RATIOS = {
     "retention": ("completed", "sessions"),
     "views_per_session": ("views", "sessions"),
 }
-NEED_RELEVANCE = ("filled_share", "relevance_kept", "clicked_relevance")
+NEED_RELEVANCE = (
+    *("related_hit_ratio", "filled_hit_ratio", "filled_click_share"),
+    *("filled_share", "relevance_kept", "clicked_relevance"),
+)
 # Exposure is counted on about this many slots, or on fewer where each view needs a full search.
 SAMPLE_SLOTS, SEARCHED_SAMPLE_SLOTS = 2_500_000, 500_000
 
 
 def ratio(totals: np.ndarray, name: str) -> Estimate:
-    return Totals(*(totals[part].astype(float) for part in RATIOS[name])).estimate()
+    return Totals(*(_total(totals, part).astype(float) for part in RATIOS[name])).estimate()
 
 
 def difference(totals: np.ndarray, reference: np.ndarray, name: str) -> Estimate:
-    return arm_test(*(side[part] for side in (totals, reference) for part in RATIOS[name]))
+    return arm_test(*(_total(side, part) for side in (totals, reference) for part in RATIOS[name]))
+
+
+def _total(totals: np.ndarray, name: str) -> np.ndarray:
+    """The walk counts all clicks and hits, and the filled ones. The rest are related."""
+    whole = name.removeprefix("related_")
+    return totals[name] if whole == name else totals[whole] - totals[f"filled_{whole}"]
 
 
 def sample_size(run: ArmRun, sessions: int) -> int:
@@ -81,7 +93,7 @@ def exact_hit_ratio(run: ArmRun) -> float | None:
     for market in version.markets:
         demand = session_demand(
             version.recommender(run.arm, market.regions[0]),
-            start_chances(run.settings, run.catalog, market.trending),
+            start_chances(run.settings, run.catalog, market.trending, market.own),
             np.cumprod(staying)[:views],
             viewer.position_weights,
             1 - viewer.fresh_start,

@@ -28,7 +28,7 @@ from testbed.study.versions.ingredients import ingredient_files, read_ingredient
 from testbed.study.versions.version import Version
 
 # Raise this when the same inputs should give a different build, so that old ones are redone.
-BUILD_FORMAT = 2
+BUILD_FORMAT = 3
 
 
 @dataclass(frozen=True)

@@ -88,16 +88,17 @@ def test_every_policy_keeps_the_contract(name, state, cap, shuffle):
 @given(state=states(), depth=st.integers(1, 3), width=st.integers(1, 8))
 def test_bfs_matches_a_plain_search(state, depth, width):
     graph = graph_from_lists(state["lists"])
-    lists = [graph.related[graph.list_of(video)].tolist() for video in range(graph.size)]
+    recommender = Recommender.build(Bfs(depth, width), graph, state["cached"], slate=state["slate"])
+    filled = recommender.situation.filled
+    lists = [filled.related[filled.list_of(video)].tolist() for video in range(graph.size)]
     video, order, level = state["video"], [], [state["video"]]
     for _ in range(depth):
         level = [other for parent in level for other in lists[parent][:width]]
         order += level
-    ranked = [v for v in order if v in state["cached"]] + lists[video] + list(range(graph.size))
+    slate = recommender.slate(video, state["watched"])
+    ranked = [v for v in order if v in state["cached"]] + [slot.baseline for slot in slate]
     expected = [v for v in dict.fromkeys(ranked) if v not in (video, *state["watched"])]
-
-    recommender = Recommender.build(Bfs(depth, width), graph, state["cached"], slate=state["slate"])
-    assert videos(recommender.slate(video, state["watched"])) == expected[: state["slate"]]
+    assert videos(slate) == expected[: state["slate"]]
 
 
 def test_relevance_over_two_hops_is_the_largest_product():

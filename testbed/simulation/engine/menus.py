@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from recommender.catalog.filling import Fill
 from recommender.catalog.graph import RelatedGraph
 from recommender.compiled import inlined, lean_kernel, uniform
 from recommender.policies.candidates import Candidates
@@ -72,7 +73,7 @@ def write_menu(
 def write_usual_menus(
     menus: Menus,
     graph: RelatedGraph,
-    fill: np.ndarray,
+    fill: Fill,
     cached: np.ndarray,
     candidates: Candidates,
     rules: SlateRules,
@@ -80,10 +81,11 @@ def write_usual_menus(
     slate: SlateBuffer,
 ) -> None:
     """Each video's menu for a session with no history."""
+    unread = fill.reserve
     for video in range(len(cached)):
-        viewing = Viewing(video, fill, 0, 0, 0, 0.0)
+        viewing = Viewing(video, unread, 0, 0, 0, 0.0)
         size = make_slate(graph, fill, cached, candidates, video, None, rules, viewing, slate)
-        write_menu(menus.videos[video], menus.facts[video], slate, size, cached, viewer, fill, 0)
+        write_menu(menus.videos[video], menus.facts[video], slate, size, cached, viewer, unread, 0)
 
 
 @inlined

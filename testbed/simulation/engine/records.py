@@ -12,7 +12,8 @@ TOTALS = np.dtype(
         for name in ("relevance", "baseline_relevance", "clicked_relevance", "content_ms")
     ]
     + [(name, np.int64) for name in ("interest", "qos", "qor", "qoe", "stalled_views", "stall_ms")]
-    + [(name, np.int64) for name in ("sessions", "completed", "views", "clicks", "hits")],
+    + [(name, np.int64) for name in ("sessions", "completed", "views", "clicks", "hits")]
+    + [(name, np.int64) for name in ("filled_clicks", "filled_hits")],
     align=True,
 )
 ORIGINS = ("trending", "slate", "fresh")

@@ -143,7 +143,7 @@ class ArmRun:
     def _replicate(self, first: int, end: int, group: int, sink: Sink | None) -> np.ndarray:
         """Each market's cache starts empty, is warmed up, and then serves its sessions in order."""
         totals = np.zeros(math.ceil((end - first) / group), TOTALS)
-        places = cache_size(self.version.settings, len(self.catalog)) * len(self._sites)
+        places = sum(cache_size(self.version.settings, m.own) for m in self.version.markets)
         warm_up = self.settings.warm_up
         warming = range(WARM_UP_PER_PLACE * places if warm_up is None else warm_up)
         stride = max(REPLAN_PER_PLACE * places, 1000)
@@ -164,7 +164,7 @@ class ArmRun:
     def _changing(self, market: Market, site: Site) -> tuple[Changes, Callable[[], Site]]:
         """An empty cache, and a function that gives the site with candidates for its state now."""
         version, settings = self.version, self.version.settings
-        size = cache_size(settings, len(self.catalog))
+        size = cache_size(settings, market.own)
         cache = empty_cache(
             "lfu" if settings.cache.rule == "lfu" else "lru", len(self.catalog), size
         )

@@ -6,6 +6,7 @@ import numpy as np
 
 from recommender.caches.replacement import ChangingCache
 from recommender.catalog.catalog import Catalog
+from recommender.catalog.filling import Fill
 from recommender.catalog.graph import RelatedGraph
 from recommender.delivery.buffer import Player
 from recommender.delivery.networks import Links, Routes, single_routes, steady_links
@@ -30,7 +31,7 @@ class Site(NamedTuple):
     """
 
     graph: RelatedGraph
-    fill: np.ndarray
+    fill: Fill
     cached: np.ndarray
     candidates: Candidates
     rules: SlateRules
@@ -93,14 +94,14 @@ def site_of(
     recommender = version.recommender(arm, market.regions[0])
     situation, session = recommender.situation, version.settings.session
     return Site(
-        version.graph,
+        situation.filled,
         situation.fill,
         situation.cached,
         Related().candidates(situation) if plain else recommender.candidates,
         recommender.rules,
         session.views,
         session.exclude_watched,
-        start_table(start_chances(settings, catalog, market.trending)),
+        start_table(start_chances(settings, catalog, market.trending, market.own)),
         np.isin(version.regions, market.regions),
         new_menus(0, session.slate),
     )

@@ -104,6 +104,9 @@ def walk(
                 total["clicks"] += 1
                 total["hits"] += is_cached
                 total["clicked_relevance"] += relevance
+                if relevance == 0:
+                    total["filled_clicks"] += 1
+                    total["filled_hits"] += is_cached
 
             leaving, outcome, chosen = draw(seed, at + _LEAVING), CONTINUED, -1
             watched[step], next_relevance, next_nudged = video, -1.0, False

@@ -176,7 +176,8 @@ def _ingredient_settings(settings: StudySettings) -> dict[str, Any]:
 def _digest(built: BuiltCatalog) -> str:
     catalog = built.catalog
     digest = hashlib.sha256(json.dumps([catalog.ids, built.hosts, list(built.trending)]).encode())
-    for array in (*catalog.graph, catalog.views, catalog.duration_s, *built.trending.values()):
+    regional = (*built.trending.values(), *built.members.values(), built.channels, built.categories)
+    for array in (*catalog.graph, catalog.views, catalog.duration_s, *regional):
         digest.update(array.tobytes())
     return digest.hexdigest()
 

@@ -4,9 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from recommender.catalog.reach import within_reach
 from testbed.sources.media import video_files
 from testbed.study.building import Build
 from testbed.study.folder import Study
+from testbed.study.versions.version import Version
 
 SAMPLED_SLATES = 2000
 SHOWN = 10
@@ -29,6 +31,7 @@ class CatalogCheck:
     unplayable: dict[str, str]
     unlisted_files: list[str]
     dead_ends: list[str]
+    unreachable: list[str]
     short_lists: int
     edges_outside: int
     cached_share: dict[str, float]
@@ -47,13 +50,24 @@ def check_catalog(study: Study, made: Build) -> CatalogCheck:
         unplayable=built.left_out,
         unlisted_files=_unlisted_files(study, made),
         dead_ends=[version.ids[video] for video in np.flatnonzero(lengths == 0)],
+        unreachable=unreachable_videos(version),
         short_lists=int((lengths < study.settings.session.slate).sum()),
         edges_outside=built.edges_outside,
-        cached_share={name: len(m.cached) / len(version.ids) for name, m in markets.items()},
+        cached_share={name: m.own[m.cached].sum() / m.own.sum() for name, m in markets.items()},
         trending={name: len(market.trending) for name, market in markets.items()},
         nudging={arm: _nudging(made, arm) for arm in study.settings.arms},
         fallbacks=version.notes.get("fallbacks", {}),
     )
+
+
+def unreachable_videos(version: Version) -> list[str]:
+    """Those that no session in any region comes to by clicking in baselines."""
+    session, arm = version.settings.session, next(iter(version.settings.arms))
+    reached = np.zeros(len(version.ids), bool)
+    for market in version.markets:
+        lists = version.recommender(arm, market.regions[0]).situation.filled
+        reached |= within_reach(lists, market.trending, session.slate, session.views - 1)
+    return [version.ids[video] for video in np.flatnonzero(~reached)]
 
 
 def _unlisted_files(study: Study, made: Build) -> list[str]:
@@ -71,7 +85,7 @@ def _nudging(made: Build, arm: str) -> Nudging:
         region = market.regions[0]
         recommender = version.recommender(arm, region)
         networks = version.networks.by_region[region] if version.networks else [0]
-        for video in rng.permutation(len(version.ids))[:SAMPLED_SLATES].tolist():
+        for video in rng.permutation(np.flatnonzero(market.own))[:SAMPLED_SLATES].tolist():
             seed = int(rng.integers(2**62))
             slate = recommender.slate(video, seed=seed, network=networks[seed % len(networks)])
             # A new order is a change too, unless the arm shuffles every slate anyway.

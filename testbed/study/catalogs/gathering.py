@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from recommender.catalog.catalog import Catalog, default_trending_size, most_viewed
+from recommender.catalog.catalog import Catalog, trending_among
 from recommender.catalog.generator import generate_catalog
 from recommender.catalog.graph import RelatedGraph
 from recommender.catalog.similarity import related_by_text
@@ -17,7 +17,7 @@ from testbed.sources.related import graph_within, read_crawl, read_related
 from testbed.sources.videos import read_videos, video_frame
 from testbed.sources.youtube.metadata import pool_file, read_metadata
 from testbed.study.catalogs.playable import Checks, Progress, playable_videos
-from testbed.study.catalogs.stored import BuiltCatalog, Listing
+from testbed.study.catalogs.stored import TEXT_SIMILARITY, BuiltCatalog, Listing
 from testbed.study.folder import Study
 
 
@@ -49,17 +49,21 @@ def gather_catalog(
     elif graph is None:
         words = pl.concat_str("title", "tags", "category", separator=" ", ignore_nulls=True)
         texts = videos.select(words).to_series().to_list()
-        graph, related_from = related_by_text(texts, settings.related_length), "text similarity"
+        graph, related_from = related_by_text(texts, settings.related_length), TEXT_SIMILARITY
     else:
         related_from = "the generator"
 
     numbers = (videos[name].to_numpy(writable=True) for name in ("views", "duration_s"))
     catalog = Catalog(videos["id"].to_list(), graph, *numbers)
     sources, hosts = (videos[name].fill_null("").to_list() for name in ("source", "host"))
-    trending = _trending(study, rows, catalog)
+    trending, members = _regions(study, rows, catalog)
+    labels = videos.select(pl.col("channel", "category").rank("dense").cast(pl.Int32).fill_null(-1))
+    kinship = (members, *(column.to_numpy(writable=True) for column in labels))
     shown = videos.drop_nulls("title").select("id", "title", pl.coalesce("channel", "category"))
     return Gathered(
-        BuiltCatalog(catalog, sources, hosts, trending, related_from, edges_outside, left_out),
+        BuiltCatalog(
+            catalog, sources, hosts, trending, related_from, edges_outside, left_out, *kinship
+        ),
         {video: Listing(title, byline or "") for video, title, byline in shown.iter_rows()},
         inputs,
     )
@@ -96,8 +100,11 @@ def _read_sources(
     return pl.concat(read_videos(path, settings.columns) for path in paths), None, None, paths
 
 
-def _trending(study: Study, rows: pl.DataFrame, catalog: Catalog) -> dict[str, np.ndarray]:
-    """For each region, its marked videos, or else its most viewed. No region means all of them."""
+def _regions(
+    study: Study, rows: pl.DataFrame, catalog: Catalog
+) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
+    """Each region's trending videos, which are those marked or else its most viewed, and its own
+    videos unless those are all. A row with no region is in all of them."""
     rows = rows.select(
         "trending",
         video=pl.col("id").cast(pl.Enum(catalog.ids), strict=False).to_physical(),
@@ -106,18 +113,16 @@ def _trending(study: Study, rows: pl.DataFrame, catalog: Catalog) -> dict[str, n
     named = rows["region"].drop_nulls().unique(maintain_order=True).to_list()
     named = list({name.casefold(): name for name in reversed(named)}.values())[::-1]
     count = study.settings.catalog.trending
-    trending = {}
+    trending, members = {}, {}
     for region in study.settings.regions or named or DEFAULT_REGIONS:
         own = rows["region"].str.to_lowercase() == region.lower()
         there = rows.filter(own.fill_null(True))
         if there.is_empty():
             raise StudyError(f"No video is in region {region}. The catalog has {', '.join(named)}.")
         marked = there.filter("trending")["video"].unique(maintain_order=True).to_numpy()
-        if len(marked):
-            trending[region] = marked[:count].astype(np.int32)
-        else:
-            ranked = most_viewed(catalog.views, there["video"].unique().sort().to_numpy())
-            trending[region] = ranked[: count or default_trending_size(len(catalog))].astype(
-                np.int32
-            )
-    return trending
+        videos = there["video"].unique().sort().to_numpy().astype(np.int32)
+        chosen = marked[:count] if len(marked) else trending_among(catalog.views, videos, count)
+        trending[region] = chosen.astype(np.int32)
+        if len(videos) < len(catalog):
+            members[region] = videos
+    return trending, members

@@ -12,13 +12,16 @@ from testbed.files import read_arrays, write_arrays, write_json
 from testbed.study.folder import Study
 
 _ARRAYS, _LISTING = "catalog.npz", "listing.json"
+_NOT_JSON = ("catalog", "channels", "categories")
+TEXT_SIMILARITY = "text similarity"
 
 
 @dataclass(frozen=True)
 class BuiltCatalog:
     """`sources` and `hosts` follow catalog.ids, with an empty text where there is none.
 
-    `left_out` gives the reason for each video that cannot be played.
+    `left_out` gives the reason for each video that cannot be played. `members` has the videos of
+    each region that lacks some. `channels` and `categories` number them, with -1 for unknown.
     """
 
     catalog: Catalog
@@ -28,6 +31,15 @@ class BuiltCatalog:
     related_from: str
     edges_outside: int
     left_out: dict[str, str]
+    members: dict[str, np.ndarray]
+    channels: np.ndarray
+    categories: np.ndarray
+
+    def own(self, region: str) -> np.ndarray:
+        """Marks the region's own videos."""
+        own = np.zeros(len(self.catalog), bool)
+        own[self.members.get(region, slice(None))] = True
+        return own
 
 
 class Listing(NamedTuple):
@@ -40,17 +52,21 @@ class Listing(NamedTuple):
 def save_catalog(study: Study, built: BuiltCatalog) -> None:
     catalog = built.catalog
     header: dict[str, Any] = {
-        **{name: value for name, value in vars(built).items() if name != "catalog"},
+        **{name: value for name, value in vars(built).items() if name not in _NOT_JSON},
         "ids": catalog.ids,
         "trending": {region: videos.tolist() for region, videos in built.trending.items()},
+        "members": {region: videos.tolist() for region, videos in built.members.items()},
     }
     arrays = {"views": catalog.views, "duration_s": catalog.duration_s, **catalog.graph._asdict()}
+    arrays |= {"channels": built.channels, "categories": built.categories}
     write_arrays(study.built / _ARRAYS, header, arrays)
 
 
 def load_catalog(study: Study) -> BuiltCatalog:
     header, arrays = read_arrays(study.built / _ARRAYS)
     views, duration_s = arrays.pop("views"), arrays.pop("duration_s")
+    header |= {name: arrays.pop(name) for name in ("channels", "categories")}
+    header["members"] = {region: np.array(v, np.int32) for region, v in header["members"].items()}
     catalog = Catalog(header.pop("ids"), RelatedGraph(**arrays), views, duration_s)
     trending = {region: np.array(v, np.int32) for region, v in header.pop("trending").items()}
     return BuiltCatalog(catalog, trending=trending, **header)

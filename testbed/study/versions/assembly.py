@@ -9,6 +9,8 @@ import numpy as np
 
 from recommender.caches.static import nudger_cache, paper_cache, popular_cache
 from recommender.catalog.catalog import Catalog, default_cache_size
+from recommender.catalog.filling import Fill
+from recommender.catalog.graph import RelatedGraph
 from recommender.delivery.networks import single_routes
 from recommender.delivery.stars import qos_stars
 from recommender.policies.bfs import Bfs
@@ -22,27 +24,31 @@ from testbed.settings.simulation import SimulationSettings
 from testbed.settings.study import StudySettings
 from testbed.study.versions.file import identified
 from testbed.study.versions.ingredients import Ingredients
-from testbed.study.versions.situation import situation_in
+from testbed.study.versions.limits import refuse_large_tables, refuse_long_search
+from testbed.study.versions.situation import regional_lists, related_and_weak, situation_in
 from testbed.study.versions.version import Market, Version
-
-MAX_CANDIDATES = 300_000_000
 
 
 def make_version(settings: StudySettings, ingredients: Ingredients) -> Version:
     built, catalog = ingredients.built, ingredients.built.catalog
-    regions_by_list: dict[bytes, list[str]] = {}
+    alike: dict[tuple[bytes, bytes], list[str]] = {}
     for region, trending in built.trending.items():
-        regions_by_list.setdefault(trending.tobytes(), []).append(region)
+        alike.setdefault((trending.tobytes(), built.own(region).tobytes()), []).append(region)
+    refuse_large_tables(settings, len(catalog), len(alike))
+    graph, weak = related_and_weak(settings, built)
     networks = ingredients.networks
     version = Version(
         id="",
         settings=settings,
         ids=catalog.ids,
         sources=built.sources,
-        graph=catalog.graph,
+        graph=graph,
         duration_s=catalog.duration_s,
         regions=list(built.trending),
-        markets=[_market(settings, ingredients, regions) for regions in regions_by_list.values()],
+        markets=[
+            _market(settings, ingredients, regions, graph, weak, len(alike))
+            for regions in alike.values()
+        ],
         networks=networks,
         scoring={arm: _scoring(settings, ingredients, arm) for arm in ingredients.weights},
         policy_sources=ingredients.policy_sources,
@@ -54,17 +60,17 @@ def make_version(settings: StudySettings, ingredients: Ingredients) -> Version:
     return identified(version)
 
 
-def cache_size(settings: StudySettings, videos: int) -> int:
+def cache_size(settings: StudySettings, own: np.ndarray) -> int:
     size = settings.cache.size
-    return default_cache_size(videos) if size is None else min(size, videos)
+    return default_cache_size(int(own.sum())) if size is None else min(size, len(own))
 
 
 def start_chances(
-    settings: SimulationSettings, catalog: Catalog, trending: np.ndarray
+    settings: SimulationSettings, catalog: Catalog, trending: np.ndarray, own: np.ndarray
 ) -> np.ndarray:
     """The chance that a simulated session starts on each video."""
     if settings.start == "popular":
-        weights = np.nan_to_num(catalog.views)
+        weights = np.nan_to_num(catalog.views) * own
         if not weights.any():
             raise StudyError('simulation.start is "popular", but the catalog has no views column.')
     else:
@@ -102,38 +108,52 @@ def _load_function(reference: str, source: str) -> Callable[..., Any]:
     return function
 
 
-def _market(settings: StudySettings, ingredients: Ingredients, regions: list[str]) -> Market:
-    catalog, trending = ingredients.built.catalog, ingredients.built.trending[regions[0]]
-    cached = ingredients.listed_cache
+def _market(
+    settings: StudySettings,
+    ingredients: Ingredients,
+    regions: list[str],
+    graph: RelatedGraph,
+    weak: RelatedGraph | None,
+    markets: int,
+) -> Market:
+    built, cached = ingredients.built, ingredients.listed_cache
+    catalog, trending, own = built.catalog, built.trending[regions[0]], built.own(regions[0])
+    graph, fill = regional_lists(settings, built, graph, weak, trending, own)
     if cached is None:
-        cached = _choose_cache(settings, catalog, trending).astype(np.int32)
-    situation = situation_in(settings, catalog.graph, trending, cached)
-    candidates = {}
-    for name, arm in settings.arms.items():
-        width = arm.width if arm.policy in ("myopic", "optimal", "qoe") else 0
-        columns = width + situation.slate + situation.spare
-        if arm.policy != "related" and columns * len(catalog) > MAX_CANDIDATES:
-            raise StudyError(
-                f"arms.{name} needs over {MAX_CANDIDATES:,} candidates. Lower its width or "
-                "session.views, or set session.exclude_watched = false."
-            )
-        policy = policy_of(arm, ingredients.policy_sources.get(name), catalog.ids, trending)
-        # The simulator asks the policy itself as the cache changes.
-        candidates[name] = (Related() if settings.cache.changes else policy).candidates(situation)
-    return Market(regions, trending, cached, candidates)
+        cached = _choose_cache(settings, catalog, graph, fill, trending, own).astype(np.int32)
+    situation = situation_in(settings, graph, fill, cached)
+    policies = {
+        name: policy_of(arm, ingredients.policy_sources.get(name), catalog.ids, trending)
+        for name, arm in settings.arms.items()
+    }
+    for name, policy in policies.items():
+        refuse_long_search(name, policy, situation, own, markets)
+    # The simulator asks the policy itself as the cache changes.
+    candidates = {
+        name: (Related() if settings.cache.changes else policy).candidates(situation)
+        for name, policy in policies.items()
+    }
+    return Market(regions, trending, own, graph, fill, cached, candidates)
 
 
-def _choose_cache(settings: StudySettings, catalog: Catalog, trending: np.ndarray) -> np.ndarray:
-    size, width = cache_size(settings, len(catalog)), settings.cache.width
+def _choose_cache(
+    settings: StudySettings,
+    catalog: Catalog,
+    graph: RelatedGraph,
+    fill: Fill,
+    trending: np.ndarray,
+    own: np.ndarray,
+) -> np.ndarray:
+    size, width = cache_size(settings, own), settings.cache.width
     match settings.cache.rule:
         case "paper":
-            return paper_cache(catalog.graph, catalog.views, trending, size, width)
+            return paper_cache(graph, catalog.views, trending, size, width)
         case "popular":
-            return popular_cache(catalog.views, size)
+            return popular_cache(catalog.views, size, own)
         case "greedy":
             slate, views = settings.session.slate, settings.session.views
-            start = start_chances(settings.simulation, catalog, trending)
-            return nudger_cache(catalog.graph, start, trending, size, slate, views, width)
+            start = start_chances(settings.simulation, catalog, trending, own)
+            return nudger_cache(graph, start, trending, size, slate, views, width, fill)
     return np.zeros(0)
 
 

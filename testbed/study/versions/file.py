@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from recommender.catalog.graph import RelatedGraph
+from recommender.catalog.filling import Fill
+from recommender.catalog.graph import RelatedGraph, empty_graph
 from recommender.delivery.networks import Links, Routes, single_routes
 from recommender.policies.candidates import Candidates
 from recommender.policies.qoe import Scoring
@@ -16,9 +17,10 @@ from testbed.errors import StudyError
 from testbed.files import read_arrays, write_arrays
 from testbed.settings.study import StudySettings
 from testbed.study.versions.networks import Networks
+from testbed.study.versions.situation import spare_of
 from testbed.study.versions.version import Market, Version
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -61,20 +63,25 @@ def load_version(folder: Path, version_id: str) -> Version:
         routes = Routes(**part("routes/"), named_hosts=stored.pop("named_hosts"))
         networks = Networks(**stored, routes=routes, links=Links(**part("links/")))
     routes = networks.routes if networks else single_routes(1, len(header["ids"]))
+    graph = RelatedGraph(**part("graph/"))
+
+    def market(index: int, regions: list[str]) -> Market:
+        trending, cached = arrays[f"trending/{index}"], arrays[f"cached/{index}"]
+        candidates = {a: Candidates(**part(f"candidates/{index}/{a}/")) for a in settings.arms}
+        if header["format"] == 1:
+            own, fill = np.ones(graph.size, bool), _format_1_fill(settings, graph.size, trending)
+        else:
+            own = arrays[f"own/{index}"]
+            fill = Fill(RelatedGraph(**part(f"fill/{index}/")), arrays[f"reserve/{index}"])
+        lists = RelatedGraph(**own_lists) if (own_lists := part(f"lists/{index}/")) else graph
+        return Market(regions, trending, own, lists, fill, cached, candidates)
+
     return Version(
         id=version_id,
         settings=settings,
-        graph=RelatedGraph(**part("graph/")),
+        graph=graph,
         duration_s=arrays["duration_s"],
-        markets=[
-            Market(
-                regions,
-                arrays[f"trending/{index}"],
-                arrays[f"cached/{index}"],
-                {arm: Candidates(**part(f"candidates/{index}/{arm}/")) for arm in settings.arms},
-            )
-            for index, regions in enumerate(header["markets"])
-        ],
+        markets=[market(*numbered) for numbered in enumerate(header["markets"])],
         networks=networks,
         scoring={
             arm: Scoring(tuple(weights), low, high, best, arrays[f"stars/{arm}"], routes)
@@ -93,6 +100,13 @@ def load_record(folder: Path, version_id: str) -> VersionRecord:
 
 
 _PLAIN_FIELDS = ("ids", "sources", "regions", "policy_sources", "notes")
+
+
+def _format_1_fill(settings: StudySettings, videos: int, trending: np.ndarray) -> Fill:
+    """Such a version tops up every list alike: trending videos, then others in catalog order."""
+    length = settings.session.slate + spare_of(settings) + 1
+    others = np.setdiff1d(np.arange(min(videos, length + len(trending))), trending)
+    return Fill(empty_graph(videos), np.r_[trending, others][:length].astype(np.int32))
 
 
 def _read(folder: Path, version_id: str, only: tuple[str, ...]) -> tuple[Any, dict[str, Any]]:
@@ -123,6 +137,10 @@ def _flatten(version: Version) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     add("graph", version.graph)
     for index, market in enumerate(version.markets):
         arrays[f"trending/{index}"], arrays[f"cached/{index}"] = market.trending, market.cached
+        arrays[f"own/{index}"], arrays[f"reserve/{index}"] = market.own, market.fill.reserve
+        add(f"fill/{index}", market.fill.lists)
+        if market.graph is not version.graph:
+            add(f"lists/{index}", market.graph)
         for arm, candidates in market.candidates.items():
             add(f"candidates/{index}/{arm}", candidates)
     arrays |= {f"stars/{arm}": scoring.stars for arm, scoring in version.scoring.items()}

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from recommender.catalog.filling import Fill
 from recommender.catalog.graph import RelatedGraph
 from recommender.delivery.buffer import network_plan
 from recommender.delivery.networks import route_of
@@ -21,10 +22,14 @@ from testbed.study.versions.situation import situation_in
 
 @dataclass(frozen=True)
 class Market:
-    """Regions with the same trending videos. They share a cache, and each arm's candidates."""
+    """Regions with the same videos, which `own` marks, and the same trending ones. They share
+    related lists, a cache, and each arm's candidates."""
 
     regions: list[str]
     trending: np.ndarray
+    own: np.ndarray
+    graph: RelatedGraph
+    fill: Fill
     cached: np.ndarray
     candidates: dict[str, Candidates]
 
@@ -58,7 +63,7 @@ class Version:
         recommenders: dict[tuple[str, str], Recommender] = {}
         size = self.settings.session.slate
         for market in self.markets:
-            situation = situation_in(self.settings, self.graph, market.trending, market.cached)
+            situation = situation_in(self.settings, market.graph, market.fill, market.cached)
             for name, arm in self.settings.arms.items():
                 cap = size if arm.max_nudged is None else arm.max_nudged
                 rules = SlateRules(size, cap, arm.shuffle)
