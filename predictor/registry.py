@@ -56,7 +56,15 @@ def require(name: str) -> None:
 
 def method(name: str) -> Method:
     require(name)
-    return cast(Method, import_module(f"predictor.{_entry(name).module}"))
+    try:
+        return cast(Method, import_module(f"predictor.{_entry(name).module}"))
+    except OSError as error:
+        if "libomp" not in str(error) and "libgomp" not in str(error):
+            raise
+        raise PredictorError(
+            f"The model '{name}' needs the OpenMP library, which could not be loaded. On macOS "
+            "run: brew install libomp. On Debian or Ubuntu run: apt install libgomp1"
+        ) from error
 
 
 def setting_names(name: str) -> list[str]:

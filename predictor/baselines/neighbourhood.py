@@ -11,12 +11,12 @@ region, and only then anywhere, as in LACF. A neighbour in the same place needs 
 The two sides' blend weight is chosen on the validation cells.
 """
 
-import numba
 import numpy as np
 from scipy import sparse
 
 from predictor.baselines.means import GroupMeans
 from predictor.baselines.settings import Neighbourhood
+from predictor.compiled import kernel
 from predictor.data.context import Cells, Context, Pairs
 from predictor.method import Estimates, Estimator, Fitted, Task, Weights
 
@@ -102,7 +102,7 @@ class _Side:
         return np.column_stack([context.code(field) for field in PLACES]) * self._location
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel()
 def _similarities(rows: tuple, columns: tuple, owner: int) -> np.ndarray:
     (starts, others, deviations), (column_starts, owners, column_deviations) = rows, columns
     sums = np.zeros((len(starts) - 1, 4))
@@ -123,7 +123,7 @@ def _similarities(rows: tuple, columns: tuple, owner: int) -> np.ndarray:
     return result
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel()
 def _neighbours_offsets(
     rows: tuple,
     columns: tuple,

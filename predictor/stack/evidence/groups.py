@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-import numba
 import numpy as np
 
+from predictor.compiled import kernel
 from predictor.data.context import Cells, Pairs
 
 
@@ -48,7 +48,7 @@ class GroupQuantiles:
         return np.where((user > 0) & (service > 0), (user.astype(np.int64) << 32) + service, -1)
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel()
 def _quantiles(values: np.ndarray, starts: np.ndarray, levels: np.ndarray) -> np.ndarray:
     result = np.empty((len(starts) - 1, len(levels)), np.float32)
     for group in range(len(result)):

@@ -12,9 +12,9 @@ of the vectors is kept.
 from dataclasses import dataclass
 from itertools import pairwise
 
-import numba
 import numpy as np
 
+from predictor.compiled import kernel
 from predictor.data.context import Cells, Context
 from predictor.method import Weights
 
@@ -132,7 +132,7 @@ class _Side:
                 self.prior[field] = (used.sum() + 2) / (squares + 0.02)
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def dot(left: np.ndarray, right: np.ndarray, i: np.ndarray, j: np.ndarray) -> np.ndarray:
     """left[i] . right[j] for each pair, without gathering the rows first."""
     result = np.empty(len(i), np.float32)
@@ -144,7 +144,7 @@ def dot(left: np.ndarray, right: np.ndarray, i: np.ndarray, j: np.ndarray) -> np
     return result
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def _normal_equations(
     owner: np.ndarray,
     other: np.ndarray,
@@ -173,7 +173,7 @@ def _normal_equations(
     return curvature, gradient
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def _resample_field(
     code: np.ndarray,
     used: np.ndarray,
@@ -214,7 +214,7 @@ def _resample_field(
                 gradient[i, m] -= step * curvature[i, k, m]
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def _reweigh(
     errors: np.ndarray,
     user: np.ndarray,

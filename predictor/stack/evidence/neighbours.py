@@ -1,7 +1,8 @@
 """What the nearest measured cells say: those of similar services, or of similar users."""
 
-import numba
 import numpy as np
+
+from predictor.compiled import kernel
 
 NEAREST = 12
 WINDOWS = (1, 4, 16)
@@ -45,7 +46,7 @@ class Rows:
         return _listed_beside(self._starts, owner, other, self._other, self._residuals)
 
 
-@numba.njit(cache=True, nogil=True, fastmath={"reassoc", "contract", "arcp"})
+@kernel(fastmath={"reassoc", "contract", "arcp"})
 def _nearest(
     starts: np.ndarray,
     owner: np.ndarray,
@@ -114,7 +115,7 @@ def _nearest(
     return result
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel()
 def _listed_beside(
     starts: np.ndarray,
     owner: np.ndarray,

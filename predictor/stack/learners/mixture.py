@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 
-import numba
 import numpy as np
 from scipy.special import expit, softmax
+
+from predictor.compiled import kernel
 
 LOG_SCALE_LIMITS = (-5, 2)
 
@@ -42,7 +43,7 @@ class Mixture:
         return _quantiles(self.shares, self.centres, self.scales, levels.astype(np.float32))
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def log_loss(outputs: np.ndarray, targets: np.ndarray) -> tuple[float, np.ndarray]:
     """The mean negative log-likelihood of `targets`, and its gradient in a network's outputs."""
     rows, parts = len(outputs), outputs.shape[1] // 3
@@ -76,7 +77,7 @@ def log_loss(outputs: np.ndarray, targets: np.ndarray) -> tuple[float, np.ndarra
     return loss / rows, gradient
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def _quantiles(
     shares: np.ndarray, centres: np.ndarray, scales: np.ndarray, levels: np.ndarray
 ) -> np.ndarray:

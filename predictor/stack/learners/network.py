@@ -4,9 +4,9 @@ import math
 from collections.abc import Iterator
 from itertools import pairwise
 
-import numba
 import numpy as np
 
+from predictor.compiled import kernel
 from predictor.stack.learners.mixture import log_loss
 from predictor.stack.settings import Stack
 
@@ -92,7 +92,7 @@ def _schedule(done: float) -> float:
     return (1 + math.cos(math.pi * (done - WARM_UP_SHARE) / (1 - WARM_UP_SHARE))) / 2
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@kernel(fastmath=True, error_model="numpy")
 def _adamw(
     parameters: np.ndarray,
     gradient: np.ndarray,
