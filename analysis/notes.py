@@ -26,7 +26,8 @@ def repeat(notes: Iterable[str]) -> None:
 
 def listed(names: Sequence[str]) -> str:
     more = f" and {len(names) - MOST_NAMED:,} more" if len(names) > MOST_NAMED else ""
-    return ", ".join(" ".join(name.split())[:60] for name in names[:MOST_NAMED]) + more
+    plain = (re.sub(r"[\s\0-\x1f\x7f-\x9f]+", " ", name).strip() for name in names[:MOST_NAMED])
+    return ", ".join(name[:60] for name in plain) + more
 
 
 @contextmanager

@@ -12,7 +12,9 @@ _SPACE = r"[\s'\u2019]"
 
 
 def without_spaces(text: pl.Series) -> pl.Series:
-    """Undo grouping by spaces or apostrophes, and a typographic minus."""
+    """Undo grouping by spaces or apostrophes, full-width digits and a typographic minus."""
+    wide = text.str.contains("[\uff10-\uff19]").fill_null(False)
+    text = text.str.normalize("NFKC").zip_with(wide, text) if wide.any() else text
     text = text.str.replace("\u2212", "-", literal=True)
     spaced = text.str.contains(rf"^[+-]?\d{{1,3}}({_SPACE}\d{{3}})+([.,]\d+)?$")
     return text.str.replace_all(_SPACE, "").zip_with(spaced.fill_null(False), text)

@@ -8,36 +8,28 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 
-import charset_normalizer
 import polars as pl
 
 from analysis import notes
 from analysis.errors import DataError
-from analysis.tables.header import MAX_TITLE_ROWS, Columns, Header, Name, Wanted, is_numbers
+from analysis.tables.header import (
+    MAX_TITLE_ROWS,
+    Columns,
+    Header,
+    Name,
+    Row,
+    Wanted,
+    is_number,
+    is_numbers,
+)
 from analysis.tables.saved import SavedTable
+from analysis.tables.text import check_size, read_text
 
-MAX_BYTES = 1_000_000_000
 MAX_PARQUET_ROWS = 100_000_000
 _HEAD_CHARACTERS = 100_000
-# The older encodings cannot be told apart: any guess among them garbles some language.
-_ENCODINGS = ["utf_8", "utf_16"]
 _SEPARATORS = ",;\t|"
+_FOOTER = re.compile(r"(?i)(grand )?totals?:?|```")
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-
-
-def read_text(path: str | Path) -> str:
-    """The text of a file in UTF-8 or UTF-16, with no byte-order mark."""
-    path = Path(path)
-    _check_size(path, path.stat().st_size)
-    # With a real sample to judge by, the library takes some short UTF-8 files for other encodings.
-    match = charset_normalizer.from_path(
-        path, cp_isolation=_ENCODINGS, steps=1, chunk_size=1, preemptive_behaviour=False
-    ).best()
-    if match is None:
-        raise DataError(
-            f"{path} is not UTF-8 text. Save it as UTF-8: in Excel, choose CSV UTF-8 or xlsx."
-        )
-    return str(match).lstrip("\ufeff")
 
 
 def read_table(
@@ -53,11 +45,12 @@ def read_table(
 
     Names match whatever their case, spaces and punctuation; a tuple of names is one quantity in
     different units, of which one is read. `aliases` maps other spellings to names, likeliest first,
-    and `columns` is the user's own map, which outranks them. `unnamed` names the columns of a table
-    of numbers that has no header. Whatever is left out or taken for granted is told in `notes`.
+    and `columns` is the user's own map, which outranks them. `unnamed` names, in order, the
+    columns of a table of numbers whose header is missing or unknown. Whatever is left out or taken
+    for granted is told in `analysis.notes`.
     """
     path = Path(path)
-    _check_size(path, path.stat().st_size)
+    check_size(path, path.stat().st_size)
     wanted = Wanted(path, required, optional, aliases, columns or {}, unnamed)
     with path.open("rb") as file:
         signature = file.read(4)
@@ -68,11 +61,6 @@ def read_table(
     return _read_delimited(wanted)
 
 
-def _check_size(path: Path, size: int) -> None:
-    if size > MAX_BYTES:
-        raise DataError(f"{path} holds {size / 1e6:,.0f} MB; the limit is {MAX_BYTES // 10**6} MB.")
-
-
 def _read_parquet(wanted: Wanted) -> SavedTable:
     try:
         scan = pl.scan_parquet(wanted.path, glob=False)
@@ -81,12 +69,14 @@ def _read_parquet(wanted: Wanted) -> SavedTable:
             raise DataError(f"{wanted.path} has more than {MAX_PARQUET_ROWS:,} rows.")
         schema = scan.collect_schema()
         types = schema.dtypes()
+        header = wanted.header([schema.names()])
         cells = scan.select(
             (pl.nth(i) if types[i].is_numeric() else pl.nth(i).cast(pl.String)).alias(name)
-            for name, i in wanted.header([schema.names()]).places.items()
+            for name, i in header.places.items()
         )
         cells = cells.with_columns(pl.col(pl.String).replace("", None))
-        return SavedTable(wanted.path, cells.collect(), pl.int_range(1, rows + 1, eager=True))
+        numbers = pl.int_range(1, rows + 1, eager=True)
+        return SavedTable(wanted.path, cells.collect(), numbers, header.titles)
     except pl.exceptions.PolarsError as error:
         raise DataError(f"{wanted.path} cannot be read as a Parquet table: {error}") from error
 
@@ -96,7 +86,7 @@ def _read_workbook(wanted: Wanted) -> SavedTable:
 
     if zipfile.is_zipfile(wanted.path):
         with zipfile.ZipFile(wanted.path) as archive:
-            _check_size(wanted.path, sum(member.file_size for member in archive.infolist()))
+            check_size(wanted.path, sum(member.file_size for member in archive.infolist()))
     try:
         book = fastexcel.read_excel(wanted.path.read_bytes())
         sheets = {
@@ -128,8 +118,10 @@ def _read_delimited(wanted: Wanted) -> SavedTable:
     head = text[:_HEAD_CHARACTERS]
     fits = {mark: _fit(wanted, head, mark) for mark in _SEPARATORS if mark in head or mark == ","}
     separator = max(fits, key=fits.__getitem__)
-    names, numbers, _ = fits[separator]
-    if names < 2 and _fit(wanted, _spaces_as_tabs(head), "\t")[:2] > (1, numbers):
+    numbers, names, _ = fits[separator]
+    spaced_numbers, spaced_names, _ = _fit(wanted, _spaces_as_tabs(head), "\t")
+    # One name alone may be a word of a title.
+    if spaced_numbers > numbers or (not numbers and names < 2 <= spaced_names):
         text, head, separator = _spaces_as_tabs(text), _spaces_as_tabs(head), "\t"
     header = wanted.header(_first_rows(head, separator))
     # One spare column shows a row with too many cells.
@@ -173,18 +165,20 @@ def _first_rows(head: str, separator: str) -> list[list[str]]:
 
 
 def _fit(wanted: Wanted, head: str, separator: str) -> tuple[int, int, int]:
-    """How well a separator suits: the names that it shows, rows of numbers, and then columns."""
+    """How well a separator suits: the rows of numbers that it shows, names, and then columns."""
     rows = _first_rows(head, separator)
     names = [wanted.names_in(row) for row in rows]
     most = max(names, default=0)
     widths = [len(row) for row, count in zip(rows, names, strict=True) if row and count == most]
-    numbers = sum(map(is_numbers, rows)) if wanted.unnamed else 0
-    # One name alone may be a word of a title.
-    return most if numbers == 0 or most > 1 else 1, numbers, min(widths, default=0)
+    # A row of numbers counts twice if it has just as many as are wanted.
+    counts = [sum(map(is_number, row)) for row in rows if wanted.unnamed and is_numbers(row)]
+    numbers = len(counts) + counts.count(len(wanted.unnamed))
+    return numbers, most, min(widths, default=0)
 
 
 def _spaces_as_tabs(text: str) -> str:
-    return re.sub(r"[ \t]+", "\t", re.sub(r"(?m)^[ \t]+", "", text))
+    """A unit in brackets stays with its name, and a header may be a comment."""
+    return re.sub(r"[ \t]+(?![ \t(\[])", "\t", re.sub(r"(?m)^[# \t]+(?=[^\W\d])|^[ \t]+", "", text))
 
 
 def _typed_by_hand(wanted: Wanted, header: Header, text: str, separator: str) -> list[list[str]]:
@@ -216,10 +210,19 @@ def _tidy(wanted: Wanted, header: Header, grid: pl.DataFrame, separator: str | N
         kept = cells.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
         _tell_of_other_content(wanted.path, grid.filter(~kept), numbers.filter(~kept))
         if cells.width > 1:  # files pasted together repeat their header
-            titles = (pl.col(n).ne_missing(header.cells[at]) for n, at in header.places.items())
+            titles = (pl.col(name).ne_missing(title) for name, title in header.titles.items())
             kept &= cells.select(pl.any_horizontal(titles)).to_series()
+        if kept.sum() > 1 and _is_footer(grid.row(last := kept.arg_true()[-1])):
+            notes.tell(wanted.path.name, f"Row {numbers[last]} was left out as a footer.")
+            kept[last] = False
         cells, numbers = cells.filter(kept), numbers.filter(kept)
-    return SavedTable(wanted.path, cells, numbers, separator)
+    return SavedTable(wanted.path, cells, numbers, header.titles, separator)
+
+
+def _is_footer(row: Row) -> bool:
+    """A spreadsheet's row of totals, or the end of a block pasted from Markdown."""
+    first, *others = (cell.strip() for cell in row if cell and cell.strip())
+    return bool(_FOOTER.fullmatch(first)) and all(map(is_number, others))
 
 
 def _tell_of_other_content(path: Path, dropped: pl.DataFrame, numbers: pl.Series) -> None:

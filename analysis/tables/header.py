@@ -11,7 +11,9 @@ from analysis.errors import DataError
 
 MAX_TITLE_ROWS = 100
 MAX_COLUMNS = 10_000
-_NUMBER = re.compile(r"[-+]?(\d[\d\s.,']*\d|\d|\.\d+)([eE][-+]?\d+)?")
+_NUMBER = re.compile(
+    r"[-+]?([1-9]\d{0,2}([^\S\t]\d{3})+([.,]\d+)?|\.?\d+([.,']\d+)*\.?)([eE][-+]?\d+)?"
+)
 # Which column gets a name that several could have: the lowest rank. Aliases follow, in their order.
 _MAPPED, _OWN_NAME = -2, -1
 
@@ -29,14 +31,22 @@ def how_to_map(name: str) -> str:
     )
 
 
+def is_number(cell: str | None) -> bool:
+    return bool(cell and _NUMBER.fullmatch(cell.strip()))
+
+
 def is_numbers(row: Row) -> bool:
-    cells = [cell.strip() for cell in row if cell and cell.strip()]
-    return len(cells) > 1 and all(map(_NUMBER.fullmatch, cells))
+    cells = [cell for cell in row if cell and cell.strip()]
+    return len(cells) > 1 and all(map(is_number, cells))
+
+
+def _filled(row: Row) -> int:
+    return sum(bool(cell and cell.strip()) for cell in row)
 
 
 def _key(name: str | None) -> str:
     # kBps are bytes, and must not pass for kbps.
-    return re.sub(r"[\W_]+", "", (name or "").replace("Bps", "byteps").casefold())
+    return re.sub(r"[\W_]+", "", re.sub("Bps|B/s", "bytes", name or "").casefold())
 
 
 def _units(name: Name) -> tuple[str, ...]:
@@ -54,6 +64,10 @@ class Header:
     @property
     def width(self) -> int:
         return len(self.cells)
+
+    @property
+    def titles(self) -> dict[str, str]:
+        return {name: self.cells[place] for name, place in self.places.items()}
 
 
 @dataclass(frozen=True)
@@ -120,14 +134,19 @@ class Wanted:
     def _locate(self, rows: Sequence[Row]) -> tuple[int, bool]:
         """The header's row and True, or the first row of data and False."""
         # A title or a note may name a column, but it does not name more of them than the header.
-        fits = [(self.names_in(row), sum(map(bool, row)) > 1) for row in rows]
+        fits = [(self.names_in(row), _filled(row) > 1) for row in rows]
         index = fits.index(max(fits))
         first = next((n for n, row in enumerate(rows) if self.unnamed and is_numbers(row)), None)
         if first is None:
             return index, bool(fits[index][0] or not self._positions)
-        if fits[index] >= (1, True):
+        width = _filled(rows[first])
+        if fits[index] >= (1, True) and (fits[index][0] > 1 or _filled(rows[index]) == width):
             return index, True
-        above = [n for n in range(first) if sum(map(bool, rows[n])) == sum(map(bool, rows[first]))]
+        above = [
+            n
+            for n, row in enumerate(rows[:first])
+            if _filled(row) == width and not any(map(is_number, row))
+        ]
         return (above[-1], True) if above else (first, False)
 
     def _places(self, cells: list[str], index: int, named: bool) -> dict[str, int]:
@@ -139,8 +158,10 @@ class Wanted:
         if named:
             spelt = ((at, self._spellings.get(_key(cells[at]), ())) for at in free)
             claims += [(rank, at, name) for at, names in spelt for rank, name in names]
-        elif len(filled) == len(self.unnamed):
-            claims += [(0, at, n) for at, n in zip(filled, self.unnamed, strict=True) if at in free]
+        if len(filled) == len(self.unnamed):
+            claimed, last = {at for _, at, _ in claims}, len(self.aliases)
+            in_order = zip(filled, self.unnamed, strict=True)
+            claims += [(last, at, name) for at, name in in_order if at not in claimed]
 
         won: dict[tuple[str, ...], tuple[int, int, str]] = {}
         for rank, place, name in sorted(claims):
@@ -181,10 +202,9 @@ class Wanted:
             said.append(f"The header goes on to row {header.first_data_row}.")
         if self._positions and first_row_below == len(above) and not self.unnamed:
             said.append(f"It has no known header, so row {len(above) + 1} is read as data.")
-        headers = {name: header.cells[place] for name, place in header.places.items()}
         renamed = {
             name: cell
-            for name, cell in headers.items()
+            for name, cell in header.titles.items()
             if name not in (*self.mapped, *self.unnamed) and _key(name) != _key(cell)
         }
         # That video_id was read as id is not worth a note of its own.

@@ -14,8 +14,8 @@ from analysis.tables.escaping import unescape
 
 _MISSING = ["na", "n/a", "#n/a", "nan", "null", "none", "-"]
 _FLAGS = {
-    **dict.fromkeys(["1", "1.0", "1,0", "true", "t", "yes", "y"], True),
-    **dict.fromkeys(["0", "0.0", "0,0", "false", "f", "no", "n"], False),
+    **dict.fromkeys(["1", "true", "t", "yes", "y"], True),
+    **dict.fromkeys(["0", "false", "f", "no", "n"], False),
 }
 _TIME_FORMATS = ("%Y-%m-%dT%H:%M:%S%.f%#z", "%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%dT%H:%M", "%Y-%m-%d")
 _YEAR_FIRST = r"^(\d{4})\D(\d\d)\D(\d\d)\D(\d\d)\D(\d\d)\D(\d\d)"
@@ -27,12 +27,14 @@ _LARGEST_EXACT_FLOAT = 2.0**53
 class SavedTable:
     """The wanted columns of a file. An optional column that the file lacks reads as all null.
 
-    `separator` is None for xlsx and Parquet, whose values are exact.
+    `titles` gives each column's header in the file. `separator` is None for xlsx and Parquet, whose
+    values are exact.
     """
 
     path: Path
     cells: pl.DataFrame
     row_numbers: pl.Series
+    titles: dict[str, str]
     separator: str | None = None
 
     @property
@@ -89,7 +91,7 @@ class SavedTable:
         return self._within(values, minimum, maximum)
 
     def flags(self, name: str) -> pl.Series:
-        words = self.text(name).str.to_lowercase()
+        words = self.text(name).str.to_lowercase().str.replace(r"^([01])([.,]0+)?(e\+0+)?$", "$1")
         values = words.replace_strict(_FLAGS, default=None, return_dtype=pl.Boolean)
         self._refuse_unread(values, name, "is not 1 or 0 (true or false, yes or no)")
         return values

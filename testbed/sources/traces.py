@@ -1,6 +1,7 @@
 """Reads throughput traces: Sabre's JSON, or a table of times and rates."""
 
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -22,8 +23,8 @@ _RATE_WORDS = ("throughput", "bandwidth", "bitrate", "rate", "tp", "bw", "speed"
 _UNIT_WORDS = {
     "time_ms": ["ms", "milliseconds"],
     "time_s": ["s", "sec", "seconds"],
-    "kbps": ["kbps", "kbit/s"],
-    "mbps": ["mbps", "Mbit/s"],
+    "kbps": ["kbps", "kb/s", "kbit/s"],
+    "mbps": ["mbps", "Mb/s", "Mbit/s"],
     "bps": ["bps", "bit/s"],
 }
 _ALIASES = {
@@ -34,9 +35,10 @@ _ALIASES = {
         for unit in units
     },
     "DL_bitrate": "kbps",  # as G-NetTrack writes it
-    **dict.fromkeys(["timestamp", "t"], "time"),
+    **dict.fromkeys(["timestamp", "t", "ts"], "time"),
     **dict.fromkeys(["bandwidth", "bitrate", "rate", "tp", "bw"], "throughput"),
 }
+_OTHER_UNIT = re.compile(r"(?i)byte|bps|b/s|(bits?|\b[kmg]i?b|\b[nuµ]s|\bmin|minutes|hours)\b")
 # Length of each period in s, its throughput in kbps, and the response time in s.
 Trace = tuple[np.ndarray, np.ndarray, float]
 
@@ -111,20 +113,38 @@ def _from_samples(file: Path, columns: Columns | None) -> Trace:
     rates = table.numbers(rate).to_numpy()[:-1]
     if not (steps * rates).any():
         return steps, rates, 0.0
-    time_unit, rate_unit = _units(file, time_unit, rate, steps, rates)
+    time_unit, rate_unit = _units(file, time_unit, _unit_in_title(table, rate), steps, rates)
     return steps * _SECONDS[time_unit], rates * _KBPS[rate_unit], 0.0
 
 
 def _steps(table: SavedTable, time: str) -> tuple[np.ndarray, str]:
     """The time from each sample to the next, and its unit as far as the table states it."""
-    if table.text(time).str.contains(r"^\d{4}\D\d\d\D\d\d\D").any():
+    if table.text(time).str.contains(r"^\d{4}\D\d\d\D\d\d\D|\d:\d\d").any():
         times, unit = table.times(time).dt.epoch("ms") / 1000, "time_s"
     else:
-        times, unit = table.numbers(time), time
+        times, unit = table.numbers(time), _unit_in_title(table, time)
     table.refuse_first(times.is_null(), time, "is no time")
     table.refuse_first(times.diff() < 0, time, "is earlier than the row before; times must rise")
     table.tell(times.diff(-1) == 0, time, "have the time of the next, which replaces them")
     return np.diff(times.to_numpy()), unit
+
+
+def _unit_in_title(table: SavedTable, name: str) -> str:
+    """A header in other words or another language may still end in its unit: Zeit (ms)."""
+    if name not in _UNSTATED:
+        return name
+    title = table.titles[name].replace("_", " ")
+    last_word = re.sub(r"^.*[\s(\[]|[)\]]$", "", title)
+    last_word = re.sub("Bps|B/s", "bytes", last_word).casefold()
+    for unit in _SECONDS if name == "time" else _KBPS:
+        if last_word in map(str.casefold, _UNIT_WORDS[unit]):
+            return unit
+    if _OTHER_UNIT.search(title):
+        raise StudyError(
+            f"{table.path}: the column {table.titles[name]!r} is in a unit that qosrec does not "
+            f"read. Convert it, and head it {' or '.join(_SECONDS if name == 'time' else _KBPS)}."
+        )
+    return name
 
 
 def _units(

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from analysis import DataError, read_table, read_text, write_csv
-from analysis.tables import files
+from analysis.tables.text import MAX_BYTES
 
 
 @pytest.fixture
@@ -31,6 +31,9 @@ def saved(tmp_path):
         ("id,score\n007,1.5,,\n-ab,2,,\n", "utf-8"),
         ('id,note,score\n007,12" single,1.5\n-ab,7" single,2\n', "utf-8"),
         ("id,score\n007,1.5\nid,score\n-ab,2\n", "utf-8"),
+        ("id,score\n007,1.5\n-ab,2\nTotal,3.5\n", "utf-8"),
+        ("```csv\nid,score\n007,1.5\n-ab,２\n```\n", "utf-8"),
+        ("id  score\n007 1.5\n-ab 2\n", "utf-8"),
     ],
 )
 def test_a_table_reads_alike_however_it_was_saved(saved, content, encoding):
@@ -61,6 +64,8 @@ def test_an_error_names_the_row_that_a_spreadsheet_shows(saved):
         ("id,score\na,high\n", "'high' is not a number"),
         ("id,score\na,inf\n", "not a finite number"),
         ("id;score\na;1,234\n", "decimal comma or a thousands separator"),
+        ("id;score\na;1.250\nb;310\n", "row 2, column score: '1.250' could hold a decimal point"),
+        ("id,score\na,1.250\nb,310\n", "Write 1250 or 1.2500"),
         ("id;score\na;1,5\nb;2.5\n", "'1,5' is not a number"),
     ],
 )
@@ -77,12 +82,23 @@ def test_a_faulty_or_ambiguous_table_is_refused(saved, content, message):
         (["4.0", "NA", ""], "integers", [4, None, None]),
         (["1 234,5", "1,250"], "numbers", [1234.5, 1.25]),
         (["1.234", "2e-3"], "numbers", [1.234, 0.002]),
-        (["TRUE", "0", "no", ""], "flags", [True, False, False, None]),
+        (["TRUE", "0", "no", "", "1,0"], "flags", [True, False, False, None, True]),
     ],
 )
 def test_spellings_of_numbers_and_flags(saved, cells, getter, values):
     table = saved("id;score\n" + "".join(f"a;{cell}\n" for cell in cells))
     assert getattr(table, getter)("score").to_list() == values
+
+
+@pytest.mark.parametrize(("other", "score"), [("0,5", 1250), ("0.5", 1.25)])
+def test_another_column_settles_the_decimal_mark(saved, other, score):
+    table = saved(f"id;score;share\na;1.250;{other}\n", optional=["share"])
+    assert table.numbers("score").to_list() == [score]
+
+
+def test_a_last_row_named_total_is_data_if_it_holds_text(saved):
+    table = saved("id,score,title\na,1,Rain\ntotal,2,Eclipse\n")
+    assert table.text("id").to_list() == ["a", "total"]
 
 
 def test_half_a_star_is_not_a_whole_number(saved):
@@ -135,7 +151,7 @@ def test_a_damaged_file_is_refused(tmp_path, content, message):
 
 def test_a_file_past_the_limit_is_refused_unread(tmp_path):
     with (tmp_path / "huge.csv").open("wb") as file:
-        file.truncate(files.MAX_BYTES + 1)
+        file.truncate(MAX_BYTES + 1)
     with pytest.raises(DataError, match="the limit is 1000 MB"):
         read_text(tmp_path / "huge.csv")
 
