@@ -7,6 +7,8 @@ import polars as pl
 from predictor.data.context import FIELDS, URL_HOST
 from predictor.data.measurements import Measurements
 
+ADDRESS = r"^(\d{1,3}\.){3}\d{1,3}$|^([0-9a-fA-F]{0,4}:){3,7}[0-9a-fA-F]{0,4}$"
+
 
 def with_prefixes_only(data: Measurements) -> Measurements:
     """The same data, from which every model gives the same answers.

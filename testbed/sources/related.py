@@ -29,6 +29,8 @@ def read_related(path: Path, columns: Columns | None = None) -> pl.DataFrame:
     table = read_table(
         path, required=("video", "related"), optional=("score",), aliases=_ALIASES, columns=own
     )
+    if not len(table):
+        raise StudyError(f"{path} has a header and no related videos.")
     video, related, score = table.text("video"), table.text("related"), table.numbers("score", 0, 1)
     table.refuse_first(video.is_null(), "video", "is no id")
     if score.is_not_null().any():
@@ -52,7 +54,7 @@ def read_crawl(path: Path) -> tuple[pl.DataFrame, pl.DataFrame]:
                 unfetched.append(fields[0])
             if len(fields) == 1 or fields[0] in videos:
                 continue
-            counts = fields[_LENGTH : _VIEWS + 1]
+            counts = [count.removesuffix(".0") for count in fields[_LENGTH : _VIEWS + 1]]
             if not (len(counts) == 2 and all(fields[:2]) and all(map(_COUNT.fullmatch, counts))):
                 raise StudyError(
                     f"{file}, line {number} should start with an id, an uploader, an age and a "

@@ -7,10 +7,11 @@ from typing import Any
 
 import polars as pl
 
+from analysis import notes
 from analysis.tables import Columns, SavedTable, how_to_map, read_table, read_text
 from testbed.errors import StudyError
 from testbed.settings.videos import MAX_VIDEOS, RELATED_COLUMNS
-from testbed.sources.chart_names import region_of_chart
+from testbed.sources.charts import CATEGORIES, region_of_chart
 
 # One row for each video and region. `source` is file:PATH, url:ADDRESS, youtube:ID or null.
 SCHEMA = pl.Schema(
@@ -60,7 +61,9 @@ def video_frame(rows: Any) -> pl.DataFrame:
 def read_ids(path: Path) -> list[str]:
     """One id a line. Empty lines, and quotes or separators around an id, are dropped."""
     lines = (line.strip('",;\t \xa0') for line in read_text(path).splitlines())
-    return [line for line in lines if line]
+    if not (ids := [line for line in lines if line]):
+        notes.tell(path.name, "It lists no id.")
+    return ids
 
 
 def read_videos(path: Path, columns: Columns | None = None) -> pl.DataFrame:
@@ -100,7 +103,9 @@ def read_videos(path: Path, columns: Columns | None = None) -> pl.DataFrame:
     table.refuse_first(repeated, named_by, "is listed twice")
     if set(_YOUTUBE_MARKS) & set(table.columns) and videos["id"].str.contains(YOUTUBE_ID).all():
         youtube = "youtube:" + pl.col("id").str.extract(YOUTUBE_ID)
-        videos = videos.with_columns(source=pl.coalesce("source", youtube))
+        videos = videos.with_columns(
+            source=pl.coalesce("source", youtube), category=pl.col("category").replace(CATEGORIES)
+        )
     if is_chart and videos["region"].has_nulls() and (region := region_of_chart(path)):
         videos = videos.with_columns(pl.col("region").fill_null(region))
     return videos
@@ -110,7 +115,7 @@ def _ids(table: SavedTable, name: str) -> pl.Series:
     ids = table.text(name)
     table.refuse_first(ids.is_null(), name, "is no id")
     table.refuse_first(
-        ids.str.contains(_SPREADSHEET_ERROR), name, "is a spreadsheet's error, not an id"
+        ids.str.contains(_SPREADSHEET_ERROR), name, "is a spreadsheet's error. Restore the id."
     )
     table.refuse_first(
         ids.str.len_chars() > MAX_ID_LENGTH, name, f"has over {MAX_ID_LENGTH} characters"

@@ -75,6 +75,7 @@ def train(
     import predictor
     from analysis.outputs import Kind, by_test, result_file
     from predictor import registry
+    from predictor.data.addresses import ADDRESS
     from predictor.model_file import is_model_file
     from testbed.qos import read_measurements
 
@@ -85,6 +86,8 @@ def train(
         cells = cells.only(metric) if metric else cells
         cells = predictor.split(cells, density, seed).train if density else cells
         note(f"Training '{name}' on {_size(cells)}.")
+        if cells.users["id"].str.contains(ADDRESS).any():
+            note("Users' ids are IP addresses, and a model holds ids. Rename them to share it.")
         with progress_bar("Training") as progress:
             model = predictor.train(cells, name, settings, seed=seed, progress=progress)
         predictor.save_model(model, file)

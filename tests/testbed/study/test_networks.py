@@ -1,5 +1,7 @@
 """Delivery from a QoS table, and the qoe policy's estimates of it."""
 
+import re
+
 import polars as pl
 import pytest
 
@@ -45,7 +47,7 @@ def test_the_min_rule_avoids_stalls_and_its_estimates_reach_the_report(tmp_path,
     qosrec("analyze", tmp_path / "out", "--out", tmp_path / "report")
     report = (tmp_path / "report" / "report.html").read_text()
     assert "That factor is an assumption" in report
-    assert "stimates" in report
+    assert re.search(r"estimates missed the ratings by \d\.\d+", report)
 
 
 def test_true_values_drive_delivery_but_never_reach_the_recommender(tmp_path):
