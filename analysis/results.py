@@ -13,7 +13,15 @@ from analysis.dataset.loading import load_data
 from analysis.dataset.manifest import About
 from analysis.dataset.reader import Dataset
 from analysis.errors import NotEstimable
-from analysis.measures.abandonment import Abandonment, Step, abandonment, retention
+from analysis.measures.abandonment import (
+    Abandonment,
+    Step,
+    Waits,
+    abandonment,
+    retention,
+    waits_cut_short,
+)
+from analysis.measures.answers import Answers, answer_counts
 from analysis.measures.arms import Arms, compare_arms
 from analysis.measures.estimates import Accuracy, estimate_accuracy
 from analysis.measures.flow import Flow, participant_flow
@@ -26,22 +34,28 @@ from analysis.measures.hit_ratio import (
     position_bias,
 )
 from analysis.measures.ratings import (
+    ArmPlayback,
+    CacheState,
     ChiSquared,
     QoeMap,
     Ratings,
+    by_cache_state,
     chi_squared,
+    playback_by_arm,
     qoe_map,
     rating_means,
 )
 from analysis.measures.sensitivity import Screening, screening
 from analysis.measures.stalls import Stalls, stall_check
 from analysis.models.comparison import Models, compare_models
+from analysis.models.min_rule import MinRule, min_rule
 from analysis.models.ordinal import OrdinalFit, fit_ordinal
 from analysis.models.rated import ROW_SETS
+from analysis.sample.groups import Group
 from analysis.sample.options import Options
 from analysis.sample.selection import Sample, select_sample
 
-RESULTS_VERSION = 1
+RESULTS_VERSION = 2
 Result = TypeVar("Result")
 
 
@@ -55,7 +69,11 @@ class Results:
     about: About
     options: Options
     flow: Flow
+    groups: dict[str, Group]
+    answers: dict[str, Answers] | None
     ratings: Ratings
+    by_cache_state: dict[str, CacheState] | None
+    playback_by_arm: dict[str, dict[str, ArmPlayback]] | None
     chi_squared: ChiSquared | None
     qoe_map: QoeMap | None
     hit_ratio: HitRatio | None
@@ -63,9 +81,11 @@ class Results:
     nudge_odds: NudgeOdds | None
     arms: Arms | None
     abandonment: Abandonment | None
+    waits_cut_short: dict[str, Waits] | None
     retention: dict[str, list[Step]] | None
     models: dict[str, Models]
     ordinal: dict[str, OrdinalFit]
+    min_rule: MinRule
     stalls: Stalls | None
     screening: Screening | None
     estimates: list[Accuracy] | None
@@ -103,7 +123,11 @@ def _measure(sample: Sample, options: Options) -> Results:
         about=sample.about,
         options=options,
         flow=participant_flow(sample),
+        groups=sample.groups,
+        answers=attempt("answers", answer_counts),
         ratings=rating_means(sample),
+        by_cache_state=attempt("by_cache_state", by_cache_state),
+        playback_by_arm=attempt("playback_by_arm", playback_by_arm),
         chi_squared=attempt("chi_squared", chi_squared),
         qoe_map=attempt("qoe_map", qoe_map),
         hit_ratio=attempt("hit_ratio", hit_ratio, bias),
@@ -111,9 +135,11 @@ def _measure(sample: Sample, options: Options) -> Results:
         nudge_odds=attempt("nudge_odds", nudge_odds),
         arms=arms,
         abandonment=attempt("abandonment", abandonment),
+        waits_cut_short=attempt("waits_cut_short", waits_cut_short),
         retention=attempt("retention", retention),
         models={rows: found for rows, found in models.items() if found},
         ordinal={rows: found for rows, found in fits.items() if found},
+        min_rule=attempt("min_rule", min_rule) or MinRule(),
         stalls=attempt("stalls", stall_check),
         screening=attempt("screening", screening, arms),
         estimates=attempt("estimates", estimate_accuracy),

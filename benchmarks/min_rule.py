@@ -4,9 +4,11 @@ python -m benchmarks.min_rule [--runs N] [--seed S]
 """
 
 import argparse
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
+from scipy.stats import binomtest
 from threadpoolctl import threadpool_limits
 
 from analysis import NotEstimable, Options
@@ -17,7 +19,8 @@ from analysis.sample.selection import Sample, select_sample
 from tests.analysis.generated_ratings import SHAPES, Raters
 
 # People, each with five views, and the share of the runs that is made at that size.
-SIZES = {40: 1, 400: 1, 4000: 0.5, 200_000: 0.05}
+SIZES = {40: 0.5, 400: 1, 4000: 0.25, 40_000: 0.05}
+USUAL_SIZE = 400
 CEILING, FLOOR = (0.5, 1.5, 2.5, 3.3), (2.7, 3.5, 4.2, 4.8)
 LIKE_THE_LOGS = Raters(inputs="skewed", person_sd=0.5, noise_sd=0.7)
 CORRELATED = Raters(inputs="correlated", person_sd=0.5)
@@ -62,31 +65,43 @@ def papers_fit_finds(sample: Sample) -> bool:
     return (fit_ordinal(sample, "all_rows").weights["min"].low or 0) > 0
 
 
-def rate(finds: Callable[[Sample], bool], raters: Raters, people: int, seeds: range) -> str:
-    found = []
+def rates(
+    tests: Sequence[Callable[[Sample], bool]], raters: Raters, people: int, seeds: range
+) -> list[str]:
+    """For each test, the share of the runs in which it finds the min, with Wilson's interval."""
+    found = [0] * len(tests)
     for seed in seeds:
-        try:
-            found.append(finds(select_sample(raters.dataset(people, seed), Options())))
-        except NotEstimable:
-            found.append(False)
-    return f"{sum(found) / len(found):.0%}"
+        sample = select_sample(raters.dataset(people, seed), Options())
+        for place, finds in enumerate(tests):
+            with suppress(NotEstimable):
+                found[place] += finds(sample)
+    intervals = (binomtest(count, len(seeds)).proportion_ci(method="wilson") for count in found)
+    return [
+        f"{100 * count / len(seeds):.0f} ({100 * low:.0f}-{100 * high:.0f})"
+        for count, (low, high) in zip(found, intervals, strict=True)
+    ]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=100)
-    parser.add_argument("--seed", type=int, default=10_000)
+    parser.add_argument("--runs", type=int, default=400)
+    parser.add_argument("--seed", type=int, default=500_000)
     options = parser.parse_args()
     seeds = {
         people: range(options.seed, options.seed + max(round(options.runs * share), 1))
         for people, share in SIZES.items()
     }
-    sizes = " | ".join(f"{people:,} people" for people in SIZES)
-    print(f"| QoE | {sizes} | The paper's fit, 400 people |\n|---{'|---' * (len(SIZES) + 1)}|")
+    sizes = " | ".join(f"{people:,} people, {len(seeds[people])} runs" for people in SIZES)
+    print(f"| QoE | {sizes} | The paper's fit, {USUAL_SIZE} people |")
+    print("|---" * (len(SIZES) + 2) + "|")
     for name, raters in CASES.items():
-        rates = [rate(report_finds, raters, people, seeds[people]) for people in SIZES]
-        rates.append(rate(papers_fit_finds, raters, 400, seeds[400]))
-        print(f"| {name} | {' | '.join(rates)} |", flush=True)
+        ours, papers = [], []
+        for people in SIZES:
+            tests = [report_finds, *[papers_fit_finds] * (people == USUAL_SIZE)]
+            first, *rest = rates(tests, raters, people, seeds[people])
+            ours.append(first)
+            papers += rest
+        print(f"| {name} | {' | '.join(ours + papers)} |", flush=True)
 
 
 if __name__ == "__main__":

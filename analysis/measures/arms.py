@@ -9,8 +9,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from analysis.dataset.schema import RATINGS
-from analysis.errors import DataError, NotEstimable
+from analysis.errors import NotEstimable
 from analysis.inference.clustered import ALPHA, Estimate, Mean, Totals, holm
+from analysis.measures.flow import completion
 from analysis.measures.hit_ratio import CLICK
 from analysis.sample.options import Options
 from analysis.sample.selection import Sample
@@ -18,7 +19,6 @@ from analysis.sample.selection import Sample
 SHARES = ("hit_ratio", "completion")
 MUST_NOT_SUFFER = ("interest", "qor")
 MAX_ARMS = 100
-_USUAL_REFERENCES = ("control", "baseline", "related")
 
 Verdict = Literal["equivalent", "no worse", "worse", "inconclusive", "not estimable"]
 
@@ -54,6 +54,8 @@ class Equivalence:
 
 @dataclass(frozen=True)
 class Arms:
+    """`means` is by group, so a difference is always that of two of them."""
+
     reference: str
     margin: float
     means: dict[str, dict[str, Mean]]
@@ -62,49 +64,27 @@ class Arms:
     by_version: dict[str, list[Comparison]]
 
 
-def reference_arm(sample: Sample, chosen: str | None) -> str:
-    """The chosen arm, else the first that does not nudge, else one named as a control."""
-    if chosen is not None and chosen not in sample.arms:
-        raise DataError(f"No session is in an arm named {chosen}: {', '.join(sample.arms)}.")
-    if len(sample.arms) < 2:
-        raise NotEstimable("the data has only one arm")
-    plain = [
-        name
-        for version in sample.about.versions.values()
-        for name, settings in version.get("arms", {}).items()
-        if settings.get("policy") == "related" and name in sample.arms
-    ]
-    named = [arm for arm in sample.arms if arm.lower() in _USUAL_REFERENCES]
-    return chosen or [*plain, *named, *sample.arms][0]
-
-
 class ArmTests:
     """The totals behind every comparison, to be tested on all sessions or on some."""
 
-    def __init__(self, sample: Sample, reference: str) -> None:
-        self.sample, self.reference = sample, reference
-        settled = pl.col("status").is_in(["completed", "abandoned"]) & (pl.col("last_step") > 0)
-        completed = sample.sessions_where(settled & (pl.col("status") == "completed"))
+    def __init__(self, sample: Sample) -> None:
+        self.sample = sample
         outcomes = {
             **{rating: sample.totals(rating) for rating in RATINGS},
             "hit_ratio": sample.totals("cached", CLICK),
-            "completion": Totals(completed * 1.0, sample.sessions_where(settled) * 1.0),
+            "completion": completion(sample),
         }
         self.outcomes = {name: totals for name, totals in outcomes.items() if totals.counts.any()}
         self._squares = {name: sample.totals(pl.col(name) * pl.col(name)) for name in RATINGS}
-        self._versions = sample.sessions["version"].rank("dense").fill_null(0).to_numpy()
 
     def compare(self, keep: NDArray[np.bool_]) -> list[Comparison]:
         found = []
-        controls = keep & self.sample.in_arm(self.reference)
         for arm in self.sample.arms:
-            if arm != self.reference:
-                treated = keep & self.sample.in_arm(arm)
-                # People were randomised between two arms only in versions that had both.
-                shared = np.intersect1d(self._versions[treated], self._versions[controls])
-                together = np.isin(self._versions, shared)
-                pair = (treated & together, controls & together)
-                found += [self._one(arm, outcome, *pair) for outcome in self.outcomes]
+            if arm != self.sample.reference:
+                against = self.sample.groups[arm].against
+                treated = keep & self.sample.in_group(arm)
+                controls = keep & (self.sample.in_group(against) if against else False)
+                found += [self._one(arm, outcome, treated, controls) for outcome in self.outcomes]
         adjusted = holm([item.difference.p for item in found])
         level = 1 - ALPHA / max(sum(p is not None for p in adjusted), 1)
         return [
@@ -128,17 +108,20 @@ class ArmTests:
 
 
 def compare_arms(sample: Sample, options: Options) -> Arms:
-    tests = ArmTests(sample, reference_arm(sample, options.reference))
+    if sample.reference is None or len(sample.arms) < 2:
+        raise NotEstimable("the data has only one arm")
     if len(sample.arms) > MAX_ARMS:
         raise NotEstimable(f"the data has more than {MAX_ARMS} arms")
+    tests = ArmTests(sample)
     if not tests.outcomes:
         raise NotEstimable("nobody has rated or clicked yet")
     means = {
-        arm: {
-            name: (Totals.share if name in SHARES else Totals.mean)(totals.only(sample.in_arm(arm)))
+        group: {
+            name: (Totals.share if name in SHARES else Totals.mean)(totals.only(members))
             for name, totals in tests.outcomes.items()
         }
-        for arm in sample.arms
+        for group in sample.groups
+        for members in [sample.in_group(group)]
     }
     comparisons = tests.compare(np.ones(sample.sessions.height, bool))
     versions = sample.sessions["version"].drop_nulls().unique().sort()
@@ -147,7 +130,7 @@ def compare_arms(sample: Sample, options: Options) -> Arms:
         for version in (versions if len(versions) > 1 else ())
     }
     equivalence = equivalence_tests(comparisons, options.margin)
-    return Arms(tests.reference, options.margin, means, comparisons, equivalence, by_version)
+    return Arms(sample.reference, options.margin, means, comparisons, equivalence, by_version)
 
 
 def equivalence_tests(comparisons: list[Comparison], margin: float) -> list[Equivalence]:

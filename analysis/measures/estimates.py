@@ -24,7 +24,7 @@ class Bin:
 class Accuracy:
     """`bias` is estimate minus rating. A score need not be in stars, so it has no errors.
 
-    `constant_mae` is the error of guessing the mean of these very ratings every time.
+    `constant_mae` is the error of the best constant guess, the median of these very ratings.
     """
 
     arm: str
@@ -67,7 +67,7 @@ def _accuracy(pairs: pl.DataFrame, arm: str, estimate: str, rating: str) -> Accu
         for rows in pairs.with_columns(bin=quantile).sort("bin").partition_by("bin")
     ]
     errors, in_stars = pairs["estimate"] - pairs["rating"], estimate != "score"
-    guess = (pl.col("rating") - pl.mean("rating")).abs().mean()
+    guess = (pl.col("rating") - pl.median("rating")).abs().mean()
     return Accuracy(
         arm,
         estimate,

@@ -5,7 +5,7 @@ the trending list and are counted apart.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -36,13 +36,23 @@ class Hits:
 
 @dataclass(frozen=True)
 class Ratios:
+    """A filled click is on a video of relevance 0, which only filled a short list of related ones.
+
+    `filled_clicks` is their share of the clicks whose relevance is known.
+    """
+
     hit_ratio: Mean
     recommendation_ratio: Mean
     first_videos: Mean
+    filled_clicks: Mean
+    related_hit_ratio: Mean
+    filled_hit_ratio: Mean
 
 
 @dataclass(frozen=True)
 class HitRatio:
+    """`by_arm` is by group. `overall` pools the arms, and so describes none of them."""
+
     overall: Ratios
     by_arm: dict[str, Ratios]
     by_cached_in_slate: dict[int, Hits]
@@ -74,15 +84,21 @@ def zipf_weights(size: int, exponent: float) -> Floats:
 def hit_ratio(sample: Sample, position_bias: PositionBias | None) -> HitRatio:
     if not sample.views["origin"].count():
         raise NotEstimable("the data does not say in which order the videos were watched")
-    parts = (
-        sample.totals("cached", CLICK),
-        sample.totals(pl.col("from_cached") / pl.col("from_size"), CLICK),
-        sample.totals("cached", pl.col("origin") == "trending"),
-    )
-    by_arm = {
-        arm: Ratios(*(part.only(sample.in_arm(arm)).share() for part in parts))
-        for arm in sample.arms
+    filled = pl.col("relevance") == 0
+    offered = sample.totals(pl.col("from_cached") / pl.col("from_size"), CLICK)
+    shares = {
+        "hit_ratio": sample.totals("cached", CLICK),
+        "first_videos": sample.totals("cached", pl.col("origin") == "trending"),
+        "filled_clicks": sample.totals(filled, CLICK),
+        "related_hit_ratio": sample.totals("cached", CLICK & ~filled),
+        "filled_hit_ratio": sample.totals("cached", CLICK & filled),
     }
+
+    def ratios(keep: NDArray[np.bool_]) -> Ratios:
+        found = {name: totals.only(keep).share() for name, totals in shares.items()}
+        return Ratios(recommendation_ratio=_mean_fraction(offered.only(keep)), **found)
+
+    by_arm = {group: ratios(sample.in_group(group)) for group in sample.groups}
     clicks = (
         sample.views.filter(CLICK)
         .select("session", "cached", "from_size", "from_cached", "from_cached_bits")
@@ -91,7 +107,15 @@ def hit_ratio(sample: Sample, position_bias: PositionBias | None) -> HitRatio:
     exponent = position_bias.exponent.value if position_bias else None
     groups = clicks.partition_by("from_cached", as_dict=True)
     by_cached = {int(key[0]): _hits(groups[key], exponent) for key in sorted(groups)}
-    return HitRatio(Ratios(*(part.share() for part in parts)), by_arm, by_cached)
+    return HitRatio(ratios(np.ones(sample.sessions.height, bool)), by_arm, by_cached)
+
+
+def _mean_fraction(fractions: Totals) -> Mean:
+    """A slate's cached share varies far less than a 0 or 1, so Wilson's interval would not do."""
+    mean = fractions.mean()
+    if mean.low is None or mean.high is None:
+        return mean
+    return replace(mean, low=max(mean.low, 0.0), high=min(mean.high, 1.0))
 
 
 def _hits(clicks: pl.DataFrame, exponent: float | None) -> Hits:

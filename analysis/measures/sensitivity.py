@@ -9,19 +9,19 @@ from analysis.errors import NotEstimable
 from analysis.inference.clustered import Estimate, Mean
 from analysis.measures.arms import Arms, ArmTests, Comparison, Equivalence, equivalence_tests
 from analysis.measures.hit_ratio import CLICK
-from analysis.measures.ratings import GROUPS
+from analysis.sample.playback import BY_QOS
 from analysis.sample.screening import RULES
 from analysis.sample.selection import Sample
 
 
 @dataclass(frozen=True)
 class Unflagged:
-    """The main results on the sessions that have no flag."""
+    """The main results on the sessions that have no flag. `hit_ratio` is by group."""
 
     low: dict[str, Mean]
     high: dict[str, Mean]
     difference: dict[str, Estimate]
-    hit_ratio: Mean
+    hit_ratio: dict[str, Mean]
     comparisons: list[Comparison]
     equivalence: list[Equivalence]
 
@@ -54,14 +54,15 @@ def _without_flagged(sample: Sample, arms: Arms | None) -> Unflagged:
     keep = sample.sessions_where(~pl.col("flagged"))
     low, high = (
         {rating: sample.totals(rating, where).only(keep) for rating in RATINGS}
-        for where in GROUPS.values()
+        for where in BY_QOS.values()
     )
-    comparisons = ArmTests(sample, arms.reference).compare(keep) if arms else []
+    comparisons = ArmTests(sample).compare(keep) if arms else []
+    hits = sample.totals("cached", CLICK)
     return Unflagged(
         {rating: totals.mean() for rating, totals in low.items()},
         {rating: totals.mean() for rating, totals in high.items()},
         {rating: high[rating].minus(low[rating]) for rating in RATINGS},
-        sample.totals("cached", CLICK).only(keep).share(),
+        {group: hits.only(keep & sample.in_group(group)).share() for group in sample.groups},
         comparisons,
         equivalence_tests(comparisons, arms.margin) if arms else [],
     )

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import polars as pl
 
 from analysis.errors import NotEstimable
-from analysis.measures.ratings import GROUPS
+from analysis.sample.playback import BY_CACHE, NOTICEABLE_BUFFERING_MS
 from analysis.sample.selection import Sample
 
-NOTICEABLE_BUFFERING_MS = 500
+_DUE, _DELIVERED = pl.col("due_stalls"), pl.col("delivered_stalls")
 
 
 @dataclass(frozen=True)
@@ -20,52 +20,96 @@ class Delivery:
     delivered_stalls: int
     due_stalls: int | None
     views_as_planned: int | None
-    planned_stall_ms: float | None
-    delivered_stall_ms: float | None
-    planned_startup_ms: float | None
-    startup_ms: float | None
     views_with_buffering: int | None
+    waits_cut_short: int
+
+
+@dataclass(frozen=True)
+class Lengths:
+    """One kind of wait in one arm and version. `planned_ms` is None if its views differ in it.
+
+    `error_ms` gives quantiles, over views, of delivered minus planned time a wait.
+    """
+
+    wait: str
+    arm: str | None
+    version: str | None
+    views: int
+    planned_ms: float | None
+    error_ms: dict[str, float]
 
 
 @dataclass(frozen=True)
 class Stalls:
-    """`length_error_ms` gives quantiles, over views, of delivered minus planned time a stall."""
+    """`length_error_ms` is as in Lengths, for the stalls of all arms."""
 
     all: Delivery
-    low: Delivery
-    high: Delivery
+    uncached: Delivery
+    cached: Delivery
+    lengths: list[Lengths]
     length_error_ms: dict[str, float]
 
 
 def stall_check(sample: Sample) -> Stalls:
-    views = sample.views.select("cached", "^.*(stall|startup|buffering).*$")
+    views = sample.views.select("session", "cached", "cut_short", "^.*(stall|startup|buffering).*$")
     views = views.drop_nulls("delivered_stalls")
     if views.is_empty():
         raise NotEstimable("the data does not record the stalls that a player delivered")
-    due, delivered = pl.col("due_stalls"), pl.col("delivered_stalls")
-    error = (pl.col("delivered_stall_ms") - pl.col("due_stall_ms")) / due
-    errors = views.filter(due == delivered, due > 0).select(error).to_series().drop_nulls()
-    quantiles = {"p5": 0.05, "median": 0.5, "p95": 0.95} if len(errors) else {}
-    low, high = (_delivery(views.filter(where)) for where in GROUPS.values())
-    spread = {name: errors.quantile(q, "linear") or 0.0 for name, q in quantiles.items()}
-    return Stalls(_delivery(views), low, high, spread)
+    conditions = sample.sessions.select("session", "arm", "version")
+    waits = _whole_waits(views).join(conditions, on="session").sort("wait", "version", "arm")
+    lengths = [
+        Lengths(wait, arm, version, rows.height, _if_constant(rows["planned_ms"]), _quantiles(rows))
+        for (wait, arm, version), rows in waits.group_by(
+            "wait", "arm", "version", maintain_order=True
+        )
+    ]
+    uncached, cached = (_delivery(views.filter(where)) for where in BY_CACHE.values())
+    errors = _quantiles(waits.filter(wait="stall"))
+    return Stalls(_delivery(views), uncached, cached, lengths, errors)
+
+
+def _whole_waits(views: pl.DataFrame) -> pl.DataFrame:
+    """Each view's time a wait. One that was cut short says nothing of the player's accuracy."""
+    stalls = views.filter(_DUE == _DELIVERED, _DUE > 0, pl.col("cut_short").ne_missing("stall"))
+    startups = views.filter(pl.col("planned_startup_ms") > 0, pl.col("startup_ms") > 0)
+    kinds = {
+        "stall": (stalls, "due_stall_ms", "delivered_stall_ms", _DUE),
+        "startup": (
+            startups.filter(pl.col("cut_short").ne_missing("startup")),
+            *("planned_startup_ms", "startup_ms", pl.lit(1)),
+        ),
+    }
+    return pl.concat(
+        rows.select(
+            "session",
+            wait=pl.lit(wait),
+            planned_ms=pl.col(planned) / count,
+            error_ms=(pl.col(delivered) - pl.col(planned)) / count,
+        ).drop_nulls()
+        for wait, (rows, planned, delivered, count) in kinds.items()
+    )
+
+
+def _if_constant(values: pl.Series) -> float | None:
+    return values[0] if values.n_unique() == 1 else None
+
+
+def _quantiles(waits: pl.DataFrame) -> dict[str, float]:
+    quantiles = {"p5": 0.05, "median": 0.5, "p95": 0.95} if waits.height else {}
+    return {name: waits["error_ms"].quantile(q, "linear") or 0.0 for name, q in quantiles.items()}
 
 
 def _delivery(views: pl.DataFrame) -> Delivery:
     def total(values: pl.Expr) -> pl.Expr:
         return pl.when(values.count() > 0).then(values.sum())
 
-    due, delivered = pl.col("due_stalls"), pl.col("delivered_stalls")
     summary = views.select(
         views=pl.len(),
-        views_with_a_stall=(delivered > 0).sum(),
-        delivered_stalls=delivered.sum(),
-        due_stalls=total(due),
-        views_as_planned=total(due == delivered),
-        planned_stall_ms=(total(pl.col("due_stall_ms")) / total(due)).fill_nan(None),
-        delivered_stall_ms=(total(pl.col("delivered_stall_ms")) / delivered.sum()).fill_nan(None),
-        planned_startup_ms=pl.col("planned_startup_ms").median(),
-        startup_ms=pl.col("startup_ms").median(),
+        views_with_a_stall=(_DELIVERED > 0).sum(),
+        delivered_stalls=_DELIVERED.sum(),
+        due_stalls=total(_DUE),
+        views_as_planned=total(_DUE == _DELIVERED),
         views_with_buffering=total(pl.col("buffering_ms") >= NOTICEABLE_BUFFERING_MS),
+        waits_cut_short=pl.col("cut_short").count(),
     )
     return Delivery(**summary.row(0, named=True))

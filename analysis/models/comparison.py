@@ -47,10 +47,14 @@ class Models:
 def compare_models(sample: Sample, row_set: str, options: Options) -> Models:
     rated = rated_views(sample, row_set)
     # scikit-learn is slow to import, and a small pilot never gets this far.
+    from sklearn import config_context
+
     from analysis.models.learners import LEARNERS
 
     def scores(folds: Folds) -> dict[str, Score]:
-        errors = {name: folds.test(learner) for name, learner in LEARNERS.items()}
+        # Checking the same few stars and settings is much of the cost of such small fits.
+        with config_context(assume_finite=True, skip_parameter_validation=True):
+            errors = {name: folds.test(learner) for name, learner in LEARNERS.items()}
         proposed = errors[PROPOSED].by_participant
         return {
             name: Score(e.mae, e.exact, e.one_star, e.more, e.by_participant.minus(proposed))

@@ -88,6 +88,14 @@ def _svr() -> Any:
     return SVR(gamma=0.25)
 
 
+def _interest_only(counts: Counts) -> Predictor:
+    """The median qoe at each star of interest: the best that a model without QoS can do."""
+    below = counts.reshape(5, 5, 5).sum(axis=0).cumsum(axis=1)
+    medians = (2 * below >= below[:, -1:]).argmax(axis=1) + 1
+    stars = np.where(below[:, -1] > 0, medians, np.arange(1, 6))
+    return lambda qos, interest: stars[interest - 1]
+
+
 def _rule(predictor: Predictor) -> Learner:
     return lambda counts: predictor
 
@@ -104,5 +112,6 @@ LEARNERS: dict[str, Learner] = {
     "ordinal_min": Classifier(ordinal, with_min),
     "dummy": _rule(lambda qos, interest: np.full(len(qos), 3)),
     "vanilla": _rule(lambda qos, interest: interest),
+    "interest_only": _interest_only,
     "min_rule": _rule(np.minimum),
 }

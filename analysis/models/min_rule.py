@@ -47,10 +47,6 @@ class MinRule:
     smallest_share: float = SMALLEST_SHARE
     by_link: dict[str, Share] = field(default_factory=dict)
 
-    @property
-    def weakest(self) -> Share:
-        return max(self.by_link.values(), key=lambda found: found.p)
-
 
 def min_rule(sample: Sample) -> MinRule:
     rated = rated_views(sample, VARIED)

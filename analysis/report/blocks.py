@@ -1,11 +1,15 @@
 """What a report is made of, before it becomes HTML, LaTeX, CSV and images."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from matplotlib.axes import Axes
 
 from analysis.report.wording import Kind, Value, bounds, number
+
+# More than this do not fit across a printed page.
+MAX_COLUMNS = 9
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,13 @@ class Table:
             for row in self.rows
         ]
 
+    @property
+    def parts(self) -> list[list[int]]:
+        """The columns of each piece that a page shows. The first column is in all of them."""
+        rest = range(1, len(self.columns))
+        step = math.ceil(len(rest) / math.ceil(len(rest) / (MAX_COLUMNS - 1))) if rest else 1
+        return [[0, *rest[start : start + step]] for start in range(0, len(rest) or 1, step)]
+
 
 @dataclass(frozen=True)
 class Figure:
@@ -60,6 +71,15 @@ class Figure:
 class Finding:
     headline: str
     detail: str
+
+
+@dataclass(frozen=True)
+class Label:
+    """Marks data that does not come from participants alone, on every figure and table."""
+
+    source: str
+    stamp: str
+    heading: str
 
 
 @dataclass

@@ -82,6 +82,10 @@ def style(series: int, colour: str | None = None) -> dict[str, Any]:
     return {"color": colour, "marker": _MARKERS[series % len(_MARKERS)]}
 
 
+def coloured(*colours: str) -> list[dict[str, Any]]:
+    return [style(index, colour) for index, colour in enumerate(colours)]
+
+
 def _with_errors(points: Points) -> tuple[Any, Any]:
     values = np.array([(p.value, p.low, p.high) for p in points], float).reshape(-1, 3).T
     return values[0], np.nan_to_num(np.abs(values[1:] - values[0]))
@@ -105,14 +109,14 @@ def dots(
     rows: Sequence[str],
     series: Mapping[str, Points],
     label: str,
-    colours: Sequence[str] = (),
+    looks: Sequence[dict[str, Any]] = (),
 ) -> None:
     """A row for each name, and in it a dot with its interval for each series."""
     gap = min(0.24, 0.7 / len(series))
     for index, (name, points) in enumerate(series.items()):
         places = np.arange(len(rows)) + (index - (len(series) - 1) / 2) * gap
         values, errors = _with_errors(points)
-        look = style(index, colours[index] if colours else None)
+        look = looks[index] if looks else style(index)
         # The space keeps a name that starts with an underscore in the legend.
         axes.errorbar(values, places, xerr=errors, linestyle="", label=f" {name}", **look)
     axes.set_yticks(range(len(rows)), [textwrap.fill(row, 20, max_lines=2) for row in rows])

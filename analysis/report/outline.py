@@ -3,24 +3,40 @@
 from dataclasses import dataclass
 
 from analysis.dataset.schema import RATINGS
-from analysis.report.blocks import Finding, Section
-from analysis.report.sections import arms, checks, clicks, leaving, models, participants, ratings
-from analysis.report.wording import counted, listed, name, number, sentence
+from analysis.report.blocks import Finding, Label, Section
+from analysis.report.sections import (
+    arms,
+    checks,
+    clicks,
+    leaving,
+    models,
+    ordinal,
+    participants,
+    ratings,
+    screening,
+)
+from analysis.report.wording import counted, listed, name, number, sentence, span
 from analysis.results import Results
 
 FEW_PARTICIPANTS = 20
 _RESTS_ON_ASSUMPTIONS = ("arms", "leaving")
+_SIMULATED = Label("simulated", "Simulated data", "What the simulation gave")
+_ALL_TESTS = Label("test", "Test data from bots or previews", "What the test sessions gave")
+_SOME_TESTS = Label(
+    "includes tests", "Data that includes bots or previews", "Findings, with test sessions"
+)
 _SECTIONS = (
     participants.flow,
+    participants.answers,
     arms.arms,
     ratings.ratings,
     clicks.clicks,
     leaving.leaving,
     models.models,
-    models.ordinal,
+    ordinal.ordinal,
     checks.estimates,
     checks.stalls,
-    participants.screening,
+    screening.screening,
 )
 _PARTS = {
     "arms": "Arm against arm",
@@ -33,8 +49,9 @@ _PARTS = {
     "abandonment": "Ratings of abandoned views",
     "models.all_rows": "Models of QoE",
     "models.outlier_rule": "Models of QoE under the outlier rule",
-    "ordinal.all_rows": "The ordinal model",
-    "ordinal.outlier_rule": "The ordinal model under the outlier rule",
+    "min_rule": "The test of min(QoS, interest)",
+    "ordinal.all_rows": "The paper's ordinal model",
+    "ordinal.outlier_rule": "The paper's ordinal model under the outlier rule",
     "estimates": "Estimates against ratings",
     "stalls": "Planned and delivered stalls",
     "screening": "Screening",
@@ -44,7 +61,7 @@ _PARTS = {
 @dataclass(frozen=True)
 class Outline:
     title: str
-    simulated: bool
+    label: Label | None
     totals: dict[str, str]
     cautions: list[Finding]
     assumptions: list[str]
@@ -60,13 +77,23 @@ def outline(results: Results) -> Outline:
             section.findings = [_as_assumed(finding) for finding in section.findings]
     return Outline(
         results.about.title,
-        simulated,
+        _SIMULATED if simulated else _test_label(results),
         _totals(results, simulated),
         _cautions(results, simulated),
         results.about.assumptions,
         sections,
         _left_out(results),
     )
+
+
+def _test_sessions(results: Results) -> int:
+    return sum(results.flow.traits.get("kind", {}).get(kind, 0) for kind in ("preview", "bot"))
+
+
+def _test_label(results: Results) -> Label | None:
+    if not (tests := _test_sessions(results)):
+        return None
+    return _ALL_TESTS if tests == results.flow.total.sessions else _SOME_TESTS
 
 
 def _as_assumed(finding: Finding) -> Finding:
@@ -77,16 +104,20 @@ def _as_assumed(finding: Finding) -> Finding:
 def _totals(results: Results, simulated: bool) -> dict[str, str]:
     flow, totals = results.flow.total, {}
     if results.flow.participants_known:
-        totals["Simulated viewers" if simulated else "Participants"] = number(
-            flow.sessions, "count"
-        )
+        who = "Sessions" if _test_sessions(results) else "Participants"
+        totals["Simulated viewers" if simulated else who] = number(flow.sessions, "count")
     totals["Views"] = number(flow.views, "count")
     if flow.completed + flow.abandoned:
         totals["Completed"] = number(flow.completed, "count")
-    if results.hit_ratio and results.hit_ratio.overall.hit_ratio.n:
-        totals["Hit ratio"] = number(results.hit_ratio.overall.hit_ratio, "share")
-    if results.ratings.all["qoe"].n:
-        totals["Mean QoE"] = number(results.ratings.all["qoe"])
+    # A figure over all arms would describe none of them.
+    by_arm = " by arm" * (len(results.groups) > 1)
+    ratios = results.hit_ratio.by_arm.values() if results.hit_ratio else ()
+    if hits := span((found.hit_ratio.mean for found in ratios), "share"):
+        totals[f"Hit ratio{by_arm}"] = hits
+    arm_means = results.arms.means.values() if results.arms else ()
+    means = arm_means if by_arm else [results.ratings.all]
+    if qoe := span(found["qoe"].mean for found in means if "qoe" in found):
+        totals[f"Mean QoE{by_arm}"] = qoe
     return totals
 
 
@@ -111,17 +142,23 @@ def _cautions(results: Results, simulated: bool) -> list[Finding]:
             changes = f"Their settings differ in {listed(changed[:8] + more)}."
         add(
             f"This report pools {len(versions)} versions of the study.",
-            f"They are {sizes}. {changes} Two arms are compared only over versions that had both, "
-            "and within each. To analyse one version, add --only version=ID.",
+            f"They are {sizes}. {changes} Every figure, table and finding that compares two arms "
+            "uses only the versions that had both. To analyse one version, add --only version=ID.",
         )
-    if tests := sum(flow.traits.get("kind", {}).get(kind, 0) for kind in ("preview", "bot")):
+    if tests := _test_sessions(results):
         add(
             f"Previews or bots make up {tests:,} of the {counted(flow.total.sessions, 'session')}.",
             "Their answers are in every result below, and say nothing about people.",
         )
     if flow.removed:
         removals = (f"{counted(r.sessions, 'session')} ({r.reason})" for r in flow.removed)
-        add("The data is filtered.", f"Left out: {listed(removals)}.")
+        detail = f"Left out: {listed(removals)}."
+        if results.arms and any(r.after_treatment and r.sessions for r in flow.removed):
+            detail += (
+                " An arm may have caused what was filtered on, so the arms that remain are no "
+                "longer a randomised comparison."
+            )
+        add("The data is filtered.", detail)
     if not flow.participants_known:
         add(
             "The table does not say who gave which rating.",

@@ -5,7 +5,7 @@ import re
 import polars as pl
 
 from analysis.inference.clustered import Estimate, Mean
-from analysis.report.blocks import Cell, Table
+from analysis.report.blocks import Cell, Label, Table
 from analysis.report.wording import DASH, MINUS, bounds, point
 
 _LATEX = str.maketrans(
@@ -25,23 +25,25 @@ _LATEX = str.maketrans(
 )
 
 
-def as_frame(table: Table, simulated: bool = False) -> pl.DataFrame:
+def as_frame(table: Table, label: Label | None = None) -> pl.DataFrame:
     """An estimate becomes three columns: its value and the two ends of its interval."""
     columns: dict[str, list[object]] = {}
     rows = table.cells
     for place, heading in enumerate(table.columns):
         name = re.sub(r"\W+", "_", heading.lower()).strip("_")
+        while name in columns:  # such as the arms a-b and a_b
+            name += "_"
         values = [row[place].value for row in rows]
         columns[name] = [point(value) for value in values]
         if any(isinstance(value, Estimate | Mean) for value in values):
             columns[f"{name}_low"] = [bounds(value)[0] for value in values]
             columns[f"{name}_high"] = [bounds(value)[1] for value in values]
-    if simulated:
-        columns["source"] = ["simulated"] * len(rows)
+    if label:
+        columns["source"] = [label.source] * len(rows)
     return pl.DataFrame(columns, strict=False)
 
 
-def as_latex(table: Table, simulated: bool = False) -> str:
+def as_latex(table: Table, label: Label | None = None) -> str:
     def line(texts: list[str]) -> str:
         # The braces keep a leading [ or * from being read as part of the line break before it.
         return "    {}" + " & ".join(text.translate(_LATEX) for text in texts) + r" \\"
@@ -50,7 +52,7 @@ def as_latex(table: Table, simulated: bool = False) -> str:
         return f"{cell.text} {cell.interval}".strip()
 
     alignment = "".join("l" if kind == "text" else "r" for kind in table.columns.values())
-    caption = ("Simulated data. " if simulated else "") + table.caption
+    caption = (f"{label.stamp}. " if label else "") + table.caption
     lines = [
         r"% Needs \usepackage{booktabs,graphicx}.",
         r"\begin{table}",

@@ -64,10 +64,20 @@ def with_interval(value: Value, kind: Kind = "number", unit: str = "") -> str:
     return f"{text} (95% interval {number(low, kind)} to {number(high, kind)})"
 
 
+def span(values: Iterable[float | None], kind: Kind = "number") -> str:
+    """The lowest and the highest, such as "31% to 100%". It is empty if there is no value."""
+    known = sorted(value for value in values if value is not None)
+    return " to ".join(dict.fromkeys(number(value, kind) for value in known[:1] + known[-1:]))
+
+
 def tiny_p(p: float) -> str:
     if p < 1e-300:
         return "< 1e-300"
     return f"{p:.1e}" if p < 0.001 else f"{p:.3f}"
+
+
+def p_equals(p: float) -> str:
+    return f"p {'' if p < 0.001 else '= '}{number(p, 'p')}"
 
 
 def is_clear(p: float | None) -> bool:

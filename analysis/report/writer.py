@@ -28,8 +28,8 @@ def write_report(
         images = _write_figures(report, staging / "figures", progress)
         for table in (table for section in report.sections for table in section.tables):
             path = staging / "tables" / f"{table.name}.csv"
-            write_csv(as_frame(table, report.simulated), path)
-            path.with_suffix(".tex").write_text(as_latex(table, report.simulated), encoding="utf-8")
+            write_csv(as_frame(table, report.label), path)
+            path.with_suffix(".tex").write_text(as_latex(table, report.label), encoding="utf-8")
         if fit := results.ordinal.get("all_rows"):
             fit.model.save(staging / QOE_MODEL)
         (staging / REPORT).write_text(_html(results, report, images), encoding="utf-8")
@@ -49,7 +49,7 @@ def _write_figures(
     figures = [figure for section in report.sections for figure in section.figures]
     embedded = {}
     for done, figure in enumerate(figures, 1):
-        images = charts.render(figure, "Simulated data" if report.simulated else "")
+        images = charts.render(figure, report.label.stamp if report.label else "")
         for image_format, image in images.items():
             (folder / f"{figure.name}.{image_format}").write_bytes(image)
         embedded[figure.name] = base64.b64encode(images["png"]).decode()

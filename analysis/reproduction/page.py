@@ -12,7 +12,7 @@ from analysis.measures.ratings import ChiSquared, chi_squared
 from analysis.outputs import Earlier, Kind, result_folder
 from analysis.outputs.kinds import head_of
 from analysis.report import charts, wording
-from analysis.report.sections import clicks, models, ratings
+from analysis.report.sections import clicks, models, ordinal, ratings
 from analysis.reproduction import paper
 from analysis.results import Results, analyze
 from analysis.sample.options import Options
@@ -75,7 +75,7 @@ def _write(found: Reproduction, out: Path) -> None:
     text = templates.get_template(f"{PAGE}.jinja").render(
         vars(found),
         paper=paper,
-        names=wording.NAMES | models.MODEL_NAMES,
+        names=wording.NAMES | models.MODEL_NAMES | ordinal.LINK_NAMES,
         tolerance=MAE_TOLERANCE,
     )
     ruled = "the ratings that pass the outlier rule"
@@ -83,7 +83,7 @@ def _write(found: Reproduction, out: Path) -> None:
         clicks.hit_ratio_figure(found.logs.hit_ratio) if found.logs.hit_ratio else None,
         ratings.map_figure(found.logs.qoe_map) if found.logs.qoe_map else None,
         models.mlp_figure(found.table.models["outlier_rule"], ruled),
-        models.prediction_figure(found.table.ordinal["outlier_rule"], ruled),
+        ordinal.prediction_figure(found.table.ordinal["outlier_rule"], ruled),
     ]
     (out / "images").mkdir()
     for figure in filter(None, figures):

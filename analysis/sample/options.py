@@ -7,11 +7,13 @@ from dataclasses import dataclass, field
 from analysis.errors import DataError
 
 FILTER_COLUMNS = ("arm", "version", "region", "device", "language", "network", "status", "kind")
+# Names a question whose id is also one of those columns.
+ANSWER_PREFIX = "answer."
 
 
 @dataclass(frozen=True)
 class Options:
-    """`only` and `exclude` map a column of sessions to values: `exclude={"device": ["phone"]}`.
+    """`only` and `exclude` map a column of sessions, or a question, to values: `{"age": ["60+"]}`.
 
     `margin` is the difference in stars that the equivalence test treats as too small to matter.
     `repeats` is how often cross-validation is run, with folds drawn from `seed`.
@@ -26,11 +28,6 @@ class Options:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        for column in (*self.only, *self.exclude):
-            if column not in FILTER_COLUMNS:
-                raise DataError(
-                    f"Sessions cannot be filtered by {column}, only by {', '.join(FILTER_COLUMNS)}."
-                )
         if not (math.isfinite(self.margin) and 0 < self.margin <= 4):
             raise DataError(f"The margin is {self.margin}; it must be above 0 and at most 4 stars.")
         if self.repeats < 1:

@@ -14,6 +14,7 @@ RULES = {
     "hidden_tab": f"Hid the tab for over {MAX_HIDDEN_SHARE:.0%} of watched plus hidden time",
     "identical_answers": f"Gave {MIN_IDENTICAL_RATINGS} or more ratings, all the same",
     "failed_check": "Failed an attention check",
+    "overrode_player": "Sought, changed the speed or switched the video in the player",
 }
 
 
@@ -44,8 +45,10 @@ def with_flags(sessions: pl.DataFrame, views: pl.DataFrame) -> pl.DataFrame:
         identical_answers=(pl.col("ratings") >= MIN_IDENTICAL_RATINGS)
         & (pl.col("lowest") == pl.col("highest")),
     ).collect()
+    overrides = views.group_by("session").agg(overrode_player=pl.max("player_overrides") > 0)
     return (
         sessions.join(flags, on="session", how="left", maintain_order="left")
+        .join(overrides, on="session", how="left", maintain_order="left")
         .with_columns(failed_check=pl.col("failed_checks") > 0)
         .with_columns(flagged=pl.any_horizontal(list(RULES)).fill_null(False))
     )

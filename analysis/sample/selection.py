@@ -1,6 +1,5 @@
 """The sample: the sessions that pass the filters, with their views."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,36 +12,33 @@ from analysis.dataset.schema import RATINGS
 from analysis.errors import DataError
 from analysis.inference.clustered import Totals
 from analysis.sample.clicks import with_slates
+from analysis.sample.filters import Removal, filter_sessions
+from analysis.sample.groups import Group, arm_groups, reference_arm
 from analysis.sample.options import Options
+from analysis.sample.playback import with_qos_group
+from analysis.sample.questions import Question, study_questions
 from analysis.sample.screening import with_flags
 
 _VIEW_COLUMNS = [
     *("session_id", "step", "video_id", "cached", "origin", "position", "outcome"),
     *("duration_s", "watched_s", "hidden_ms", "startup_ms", "planned_startup_ms", "buffering_ms"),
     *("due_stalls", "due_stall_ms", "delivered_stalls", "delivered_stall_ms"),
+    *("planned_stalls", "planned_stall_ms", "height_px", "relevance", "player_overrides"),
 ]
-# Values that a filter may name even though no session has them.
-_VOCABULARY = {
-    "device": {"phone", "tablet", "desktop"},
-    "status": {"completed", "abandoned", "open", "technical"},
-    "kind": {"participant", "preview", "bot", "simulated"},
-}
-
-
-@dataclass(frozen=True)
-class Removal:
-    reason: str
-    sessions: int
 
 
 @dataclass(frozen=True)
 class Sample:
-    """Both frames have `session`, the session's row in `sessions`. Views are in step order."""
+    """Sessions and views have `session`, the row in `sessions`. Views are in step order."""
 
     about: About
     sessions: pl.DataFrame
     views: pl.DataFrame
+    answers: pl.DataFrame
+    questions: dict[str, Question]
     arms: tuple[str, ...]
+    reference: str | None
+    groups: dict[str, Group]
     removals: tuple[Removal, ...]
     endings_inferred: bool
 
@@ -63,18 +59,27 @@ class Sample:
     def in_arm(self, arm: str) -> NDArray[np.bool_]:
         return self.sessions_where(pl.col("arm") == arm)
 
+    def in_group(self, name: str) -> NDArray[np.bool_]:
+        return self.sessions_where(self.groups[name].members)
+
 
 def select_sample(dataset: Dataset, options: Options) -> Sample:
+    broken = pl.col("playback_error").is_not_null()
     stars = pl.col(*RATINGS, "overall").cast(pl.Int8)
-    views = dataset.scan("views").select(*_VIEW_COLUMNS, "arm", stars).collect(engine="streaming")
-    sessions = _sessions(dataset, views).with_row_index("session")
+    waits = pl.col("cut_short").cast(pl.Categorical)
+    scan = dataset.scan("views").select(*_VIEW_COLUMNS, "arm", stars, waits, broken=broken)
+    views = with_qos_group(scan.collect(engine="streaming"), dataset.about)
+    answers = dataset.scan("answers").select("session_id", "question", "answer", "passed").collect()
+    sessions = _sessions(dataset, views, answers).with_row_index("session")
     views = with_slates(dataset, views.drop("arm"))
     views = views.join(sessions.select("session_id", "session"), on="session_id")
     views = views.drop("session_id", "video_id").sort("session", "step")
     unexplained = (views["outcome"].is_null() & views["step"].is_not_null()).any()
     inferred = sessions["status"].has_nulls() and unexplained
     sessions, views = _with_endings(with_flags(sessions, views), views)
-    kept, removals = _filter(sessions, options)
+    answers = answers.drop_nulls("question")
+    questions = study_questions(dataset.about, answers)
+    kept, removals = filter_sessions(sessions, answers, questions, options)
     kept = kept.rename({"session": "unfiltered"}).with_row_index("session")
     if kept.height < sessions.height:
         views = views.filter(pl.col("session").is_in(kept["unfiltered"].implode())).with_columns(
@@ -85,10 +90,22 @@ def select_sample(dataset: Dataset, options: Options) -> Sample:
     ]
     present = kept["arm"].drop_nulls().unique().sort().to_list()
     arms = tuple(arm for arm in dict.fromkeys(planned + present) if arm in present)
-    return Sample(dataset.about, kept.drop("unfiltered"), views, arms, removals, inferred)
+    reference = reference_arm(dataset.about, arms, options.reference)
+    return Sample(
+        about=dataset.about,
+        sessions=kept.drop("unfiltered"),
+        views=views,
+        answers=answers,
+        questions=questions,
+        arms=arms,
+        reference=reference,
+        groups=arm_groups(kept, arms, reference),
+        removals=removals,
+        endings_inferred=inferred,
+    )
 
 
-def _sessions(dataset: Dataset, views: pl.DataFrame) -> pl.DataFrame:
+def _sessions(dataset: Dataset, views: pl.DataFrame, answers: pl.DataFrame) -> pl.DataFrame:
     """Sessions in the order of their ids, so that the order of a file's rows changes no fold."""
     sessions = dataset.sessions
     if sessions.is_empty():
@@ -98,14 +115,11 @@ def _sessions(dataset: Dataset, views: pl.DataFrame) -> pl.DataFrame:
     if len(strangers):
         raise DataError(f"Session {strangers.min()!r} has views, and sessions does not list it.")
     checks = (
-        dataset.scan("answers")
-        .filter(pl.col("passed").is_not_null())
-        .group_by("session_id")
-        .agg(wrong=(~pl.col("passed")).sum())
+        answers.drop_nulls("passed").group_by("session_id").agg(wrong=(~pl.col("passed")).sum())
     )
     return (
         sessions.join(seen, on="session_id", how="left")
-        .join(checks.collect(), on="session_id", how="left")
+        .join(checks, on="session_id", how="left")
         .with_columns(
             arm=pl.coalesce("viewed_arm", "arm"),
             failed_checks=pl.coalesce("failed_checks", "wrong"),
@@ -116,9 +130,14 @@ def _sessions(dataset: Dataset, views: pl.DataFrame) -> pl.DataFrame:
 
 
 def _with_endings(sessions: pl.DataFrame, views: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """Fill `status` and `outcome` from each other, or else from the length of the session."""
+    """Fill `status` and `outcome` from each other, or else from the length of the session.
+
+    To leave after a playback error is a technical ending, and no abandonment.
+    """
     last = views.group_by("session").agg(
-        last_step=pl.col("step").max(), last_outcome=pl.col("outcome").last()
+        last_step=pl.col("step").max(),
+        last_outcome=pl.col("outcome").last(),
+        last_broken=pl.col("broken").last(),
     )
     step = pl.col("last_step")
     by_length = (
@@ -139,37 +158,11 @@ def _with_endings(sessions: pl.DataFrame, views: pl.DataFrame) -> tuple[pl.DataF
             .then(status)
         )
         views = views.with_columns(outcome=pl.coalesce("outcome", outcome))
-    return sessions.drop("last_outcome"), views
 
+    def excused(ending: str, broken: str) -> pl.Expr:
+        technical = pl.col(ending).replace("abandoned", "technical")
+        return pl.when(broken).then(technical).otherwise(ending)
 
-def _filter(sessions: pl.DataFrame, options: Options) -> tuple[pl.DataFrame, tuple[Removal, ...]]:
-    rules = []
-    for filters, verb in ((options.only, "is not"), (options.exclude, "is")):
-        for column, given in filters.items():
-            values = [given] if isinstance(given, str) else list(given)
-            matches = _matches(sessions, column, values)
-            reason = f"{column} {verb} {' or '.join(values)}"
-            rules.append((reason, ~matches if verb == "is" else matches))
-    if options.without_flagged:
-        rules.append(("flagged by screening", ~pl.col("flagged")))
-    removals = []
-    for reason, keep in rules:
-        kept = sessions.filter(keep)
-        if kept.is_empty():
-            raise DataError(f"No session is left after leaving out those where {reason}.")
-        removals.append(Removal(reason, sessions.height - kept.height))
-        sessions = kept
-    return sessions, tuple(removals)
-
-
-def _matches(sessions: pl.DataFrame, column: str, values: Sequence[str]) -> pl.Expr:
-    present = sessions[column].drop_nulls().unique().sort().to_list()
-    if not present:
-        raise DataError(f"This data does not record {column}, so it cannot be filtered by it.")
-    chosen = []
-    for value in values:
-        alike = [value] if value in present else [p for p in present if p.lower() == value.lower()]
-        if not alike and value.lower() not in _VOCABULARY.get(column, ()):
-            raise DataError(f"No session has {column} {value}. There is {', '.join(present[:30])}.")
-        chosen += alike
-    return pl.col(column).is_in(pl.Series(chosen, dtype=pl.String).implode()).fill_null(False)
+    sessions = sessions.with_columns(excused("status", "last_broken"))
+    views = views.with_columns(excused("outcome", "broken"))
+    return sessions.drop("last_outcome", "last_broken"), views

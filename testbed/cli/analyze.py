@@ -22,10 +22,10 @@ def _filters(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> d
     filters: dict[str, list[str]] = {}
     for item in given:
         column, _sign, text = item.partition("=")
-        values = [value.strip() for value in text.split(",") if value.strip()]
-        if not values:
+        if not text.strip(", "):
             raise click.BadParameter(f"{item!r} is not COLUMN=VALUE, such as device=phone.")
-        filters.setdefault(column.strip().lower(), []).extend(values)
+        # Only the analysis can tell a comma between values from one within an answer.
+        filters.setdefault(column.strip(), []).append(text.strip(", "))
     return filters
 
 
@@ -37,7 +37,8 @@ def _filters(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> d
     multiple=True,
     callback=_filters,
     metavar="COLUMN=VALUE",
-    help=f"Keep only these sessions, such as region=US,GB. Columns: {', '.join(FILTER_COLUMNS)}.",
+    help=f"Keep only these sessions, such as region=US,GB. Columns: {', '.join(FILTER_COLUMNS)}, "
+    "or the id of a question.",
 )
 @click.option(
     "--exclude",

@@ -24,7 +24,7 @@ def sample_of(dataset, **options):
 
 
 def arms_of(dataset, **options):
-    return compare_arms(sample_of(dataset), Options(**options))
+    return compare_arms(sample_of(dataset, **options), Options(**options))
 
 
 def by_hand(views, **tables):
@@ -157,7 +157,7 @@ def test_each_screening_rule_flags_its_own_case():
         answers={"session_id": ["d", "e"], "passed": [False, True]},
     )
     found = screening(sample, None)
-    assert list(found.flags.values()) == [{"a": 1}] * 4
+    assert list(found.flags.values()) == [{"a": 1}] * 4 + [None]
     assert sample.sessions["flagged"].to_list() == [True] * 4 + [False]
 
 
@@ -210,13 +210,10 @@ def test_planned_against_delivered_stalls():
             }
         )
     )
-    assert (found.low.due_stalls, found.low.delivered_stalls, found.low.views_as_planned) == (
-        5,
-        4,
-        1,
-    )
-    assert (found.low.delivered_stall_ms, found.length_error_ms["median"]) == (1010, 20)
-    assert (found.high.views_with_buffering, found.high.planned_stall_ms) == (1, None)
+    uncached = found.uncached
+    assert (uncached.due_stalls, uncached.delivered_stalls, uncached.views_as_planned) == (5, 4, 1)
+    assert (found.lengths[0].planned_ms, found.length_error_ms["median"]) == (1000, 20)
+    assert found.cached.views_with_buffering == 1
 
 
 def test_an_estimate_is_paired_with_the_rating_of_the_video_chosen(study):

@@ -5,6 +5,7 @@ from typing import Any
 from matplotlib.axes import Axes
 
 from analysis.dataset.schema import RATINGS
+from analysis.inference.clustered import Estimate
 from analysis.measures.arms import SHARES, Arms, Comparison, Equivalence
 from analysis.report import charts
 from analysis.report.blocks import Cell, Figure, Finding, Section, Table
@@ -12,6 +13,7 @@ from analysis.report.wording import (
     NAMES,
     Kind,
     Value,
+    counted,
     higher_or_lower,
     is_clear,
     listed,
@@ -21,6 +23,7 @@ from analysis.report.wording import (
     with_interval,
 )
 from analysis.results import Results
+from analysis.sample.groups import Group
 
 _VERDICTS = {
     "equivalent": "was within {margin} stars of {reference}",
@@ -35,27 +38,29 @@ def arms(results: Results) -> Section | None:
     found = results.arms
     if found is None:
         return None
-    sizes = listed(f"{arm} {counts.sessions:,}" for arm, counts in results.flow.by_arm.items())
+    sizes = listed(f"{label} {group.sessions:,}" for label, group in results.groups.items())
     tests = sum(item.adjusted_p is not None for item in found.comparisons)
+    note = version_note(results)
     section = Section(
         "arms",
         "Arm against arm",
-        f"Sessions: {sizes}. Each arm is compared with {found.reference} by a t-test on means over "
-        f"views, clustered by participant. Holm's method corrects for all {tests} tests, so an "
-        "interval may exclude zero while its adjusted p does not pass 0.05. Cohen's d divides by "
-        "the pooled standard deviation of single ratings. Completion leaves out open sessions and "
-        "technical failures. Equivalence is two one-sided tests at 5% with a margin of "
-        f"{found.margin:g} stars, corrected for the number of arms. Those who leave early rate "
-        "fewer videos, so the differences are also given with each participant weighted equally.",
+        f"Sessions: {sizes}.{note} Each arm is compared with {found.reference} by a t-test on "
+        f"means over views, clustered by participant. Holm's method corrects for all {tests} "
+        "tests, so an interval may exclude zero while its adjusted p does not pass 0.05. Cohen's d "
+        "divides by the pooled standard deviation of single ratings. Completion is the share who "
+        "completed, of those who completed or abandoned. Equivalence is two one-sided tests at 5% "
+        f"with a margin of {found.margin:g} stars, corrected for the number of arms. Those who "
+        "leave early rate fewer videos, so the differences are also given with each participant "
+        "weighted equally.",
     )
     for arm in dict.fromkeys(item.arm for item in found.comparisons):
-        section.findings.append(_difference_finding(found, arm))
+        section.findings.append(_difference_finding(found, arm, results.groups))
         tested = [item for item in found.equivalence if item.arm == arm]
         if any(item.verdict != "not estimable" for item in tested):
             section.findings.append(_harm_finding(found, tested))
     if any(item.outcome in RATINGS for item in found.comparisons):
-        section.figures += _figures(found, arm_styles(results))
-    section.tables += _tables(found)
+        section.figures += _figures(found, arm_styles(results), note)
+    section.tables += _tables(found, note)
     return section
 
 
@@ -67,34 +72,50 @@ def _level(found: Arms) -> str:
     return f"{100 * found.equivalence[0].level:.3g}%" if found.equivalence else ""
 
 
+def version_note(results: Results) -> str:
+    """Says which groups stand for only some of their arm's sessions. It starts with a space."""
+    parts = [
+        f"{label} has version{'s' * (len(group.versions) > 1)} {listed(group.versions)} only"
+        for label, group in results.groups.items()
+        if not group.whole_arm
+    ]
+    return f" To compare like with like, {'; '.join(parts)}." if parts else ""
+
+
 def arm_styles(results: Results) -> dict[str, Any]:
-    """Each arm's colour and marker, the same in every figure. The reference is grey."""
+    """Each arm's and group's colour and marker, the same in every figure. References are grey."""
     reference = results.arms.reference if results.arms else None
-    order = sorted(results.flow.by_arm, key=lambda arm: arm == reference)
+    arms = {arm: arm for arm in results.flow.by_arm}
+    arms |= {label: group.arm for label, group in results.groups.items()}
+    order = sorted(arms, key=lambda label: arms[label] == reference)
     return {
-        arm: charts.style(index, charts.GREY if arm == reference else None)
-        for index, arm in enumerate(order)
+        label: charts.style(index, charts.GREY if arms[label] == reference else None)
+        for index, label in enumerate(order)
     }
 
 
-def _figures(found: Arms, styles: dict[str, Any]) -> list[Figure]:
-    shown = [rating for rating in RATINGS if rating in found.means[found.reference]]
-    rows = [NAMES[rating] for rating in shown]
-    order, colours = list(styles), [style["color"] for style in styles.values()]
+def _outcomes(found: Arms) -> list[str]:
+    return list(next(iter(found.means.values())))
+
+
+def _figures(found: Arms, styles: dict[str, Any], note: str) -> list[Figure]:
+    shown = [rating for rating in RATINGS if rating in _outcomes(found)]
+    rows, order = [NAMES[rating] for rating in shown], [g for g in styles if g in found.means]
 
     def means(axes: Axes) -> None:
-        series = {arm: [found.means[arm][rating] for rating in shown] for arm in order}
-        charts.dots(axes, rows, series, "Mean rating (stars)", colours)
+        series = {group: [found.means[group][rating] for rating in shown] for group in order}
+        charts.dots(axes, rows, series, "Mean rating (stars)", [styles[g] for g in series])
         charts.star_scale(axes)
 
     def differences(axes: Axes) -> None:
-        series = {
-            arm: [c.difference for c in found.comparisons if c.arm == arm and c.outcome in shown]
-            for arm in order[:-1]
-        }
+        series: dict[str, list[Estimate]] = {}
+        for item in found.comparisons:
+            if item.outcome in shown:
+                series.setdefault(item.arm, []).append(item.difference)
         axes.axvspan(-found.margin, found.margin, color="#eef1f5", zorder=0)
         axes.axvline(0, color=charts.GREY, linewidth=1)
-        charts.dots(axes, rows, series, "Difference from the reference (stars)")
+        label = "Difference from the reference (stars)"
+        charts.dots(axes, rows, series, label, [styles[arm] for arm in series])
 
     height = charts.dots_height(len(rows), len(order))
     caption = (
@@ -102,12 +123,12 @@ def _figures(found: Arms, styles: dict[str, Any]) -> list[Figure]:
         f"{found.margin:g} stars."
     )
     return [
-        Figure("arm_means", "Mean ratings by arm, with 95% intervals.", means, height),
+        Figure("arm_means", f"Mean ratings by arm, with 95% intervals.{note}", means, height),
         Figure("arm_differences", caption, differences, height),
     ]
 
 
-def _tables(found: Arms) -> list[Table]:
+def _tables(found: Arms, note: str) -> list[Table]:
     lead: dict[str, Kind] = {"Outcome": "text", "Arm": "text"}
     units = "in stars, or percentage points for hit ratio and completion"
     differences = Table(
@@ -131,11 +152,11 @@ def _tables(found: Arms) -> list[Table]:
     )
     means = Table(
         "arm_means",
-        "Means by arm, with 95% intervals.",
+        f"Means by arm, with 95% intervals.{note}",
         {**lead, "Mean": "number", "n": "count", "Participants": "count"},
         [
             [NAMES[o], arm, Cell(m, "share" if o in SHARES else "number"), m.n, m.participants]
-            for o in found.means[found.reference]
+            for o in _outcomes(found)
             for arm, m in ((arm, means[o]) for arm, means in found.means.items())
         ],
         folded=True,
@@ -166,7 +187,7 @@ def _tables(found: Arms) -> list[Table]:
     return [table for table in (differences, equivalence, versions, means, checks) if table.rows]
 
 
-def _difference_finding(found: Arms, arm: str) -> Finding:
+def _difference_finding(found: Arms, arm: str, groups: dict[str, Group]) -> Finding:
     own = [c for c in found.comparisons if c.arm == arm and c.adjusted_p is not None]
     if not own:
         return Finding(
@@ -194,6 +215,10 @@ def _difference_finding(found: Arms, arm: str) -> Finding:
     untested = (c for c in found.comparisons if c.arm == arm and c.adjusted_p is None)
     if names := [name(c.outcome) for c in untested]:
         detail += f" There is too little data or variation to test {listed(names, 'or')}."
+    group = groups[arm]
+    if group.against and not (group.whole_arm and groups[group.against].whole_arm):
+        versions = counted(len(group.versions), "version")
+        detail += f" This uses the {versions} that had both arms: {listed(group.versions)}."
     if not clear:
         return Finding(f"Arm {arm} did not clearly differ from {found.reference}.", detail.strip())
     sides = {

@@ -5,12 +5,13 @@ from typing import Any
 from matplotlib.axes import Axes
 
 from analysis.measures.estimates import Accuracy
-from analysis.measures.stalls import NOTICEABLE_BUFFERING_MS, Stalls
+from analysis.measures.stalls import Lengths, Stalls
 from analysis.report import charts
 from analysis.report.blocks import Figure, Finding, Section, Table
 from analysis.report.sections.arms import arm_styles
-from analysis.report.wording import NAMES, counted, name, number, with_interval
+from analysis.report.wording import NAMES, Value, counted, name, number, span, with_interval
 from analysis.results import Results
+from analysis.sample.playback import NOTICEABLE_BUFFERING_MS
 
 _STALL_ROWS = {
     "views": "Views",
@@ -18,10 +19,7 @@ _STALL_ROWS = {
     "due_stalls": "Stalls due",
     "delivered_stalls": "Stalls delivered",
     "views_as_planned": "Views with the planned number",
-    "planned_stall_ms": "Mean planned stall (ms)",
-    "delivered_stall_ms": "Mean delivered stall (ms)",
-    "planned_startup_ms": "Median planned start-up (ms)",
-    "startup_ms": "Median start-up (ms)",
+    "waits_cut_short": "Views that ended during a wait",
     "views_with_buffering": f"Views with {NOTICEABLE_BUFFERING_MS} ms or more of natural buffering",
 }
 _ESTIMATE_NAMES = {
@@ -44,12 +42,12 @@ def stalls(results: Results) -> Section | None:
     if results.about.source == "simulated":
         method += " In a simulation no player runs, so this checks no browser."
     section = Section("stalls", "Planned and delivered stalls", method)
-    groups = (found.low, found.high, found.all)
+    groups = (found.uncached, found.cached, found.all)
     section.tables.append(
         Table(
             "stalls",
-            "Stalls by the QoS that a video was meant to have.",
-            {"Measure": "text", "Low QoS": "count", "High QoS": "count", "All": "count"},
+            "Stalls by cache state.",
+            {"Measure": "text", "Uncached": "count", "Cached": "count", "All": "count"},
             [
                 [label, *(getattr(group, field) for group in groups)]
                 for field, label in _STALL_ROWS.items()
@@ -57,13 +55,41 @@ def stalls(results: Results) -> Section | None:
             ],
         )
     )
+    if found.lengths:
+        section.tables.append(_length_table(found.lengths))
+        section.method += " A wait that was cut short is counted, and its length is not compared."
     if results.about.source != "simulated" and found.all.due_stalls:
         section.findings.append(_stall_finding(found))
     return section
 
 
+def _length_table(lengths: list[Lengths]) -> Table:
+    rows: list[list[Value]] = [
+        [
+            "Stall" if item.wait == "stall" else "Start-up",
+            item.arm,
+            item.version,
+            item.views,
+            item.planned_ms,
+            *(item.error_ms[key] for key in ("median", "p5", "p95")),
+        ]
+        for item in lengths
+    ]
+    return Table(
+        "wait_lengths",
+        "Planned length of a wait, and delivered minus planned length over views, in ms. The plan "
+        "is a dash where it differs from view to view.",
+        {
+            **dict.fromkeys(["Wait", "Arm", "Version"], "text"),
+            **dict.fromkeys(["Views", "Planned", "Median error"], "count"),
+            **dict.fromkeys(["5th percentile", "95th percentile"], "count"),
+        },
+        rows,
+    )
+
+
 def _stall_finding(found: Stalls) -> Finding:
-    whole, low = found.all, found.low
+    whole, uncached = found.all, found.uncached
     detail = (
         f"The number matched the plan in {whole.views_as_planned:,} of "
         f"{counted(whole.views, 'view')}."
@@ -74,10 +100,10 @@ def _stall_finding(found: Stalls) -> Finding:
             f" Delivered minus planned length was a median {median} ms a stall, and {short} to "
             f"{long} ms in nine views out of ten."
         )
-    if missed := low.views - low.views_with_a_stall:
-        detail += f" {missed:,} of {counted(low.views, 'low-QoS view')} had no stall at all."
-    if noisy := found.high.views_with_buffering:
-        detail += f" Natural buffering disturbed {counted(noisy, 'high-QoS view')}."
+    if missed := uncached.views - uncached.views_with_a_stall:
+        detail += f" {missed:,} of {counted(uncached.views, 'uncached view')} had no stall at all."
+    if noisy := found.cached.views_with_buffering:
+        detail += f" Natural buffering disturbed {counted(noisy, 'cached view')}."
     delivered = counted(whole.delivered_stalls, "stall")
     return Finding(f"The player delivered {delivered}, against {whole.due_stalls:,} due.", detail)
 
@@ -92,7 +118,7 @@ def estimates(results: Results) -> Section | None:
         "Each video chosen from a slate is paired with what the policy expected of it (up to "
         f"{max(item.n for item in found):,} views in an arm). Only chosen videos are rated, and "
         "the policy offers those that it expects most of, so this says little about those that it "
-        "passed over. Bias is estimate minus rating. The constant guess is the mean rating. "
+        "passed over. Bias is estimate minus rating. The constant guess is the median rating. "
         "A score need not be in stars, so only its rank correlation with QoE is given.",
     )
     for estimate in _ESTIMATE_NAMES:
@@ -143,8 +169,7 @@ def _calibration_figure(found: list[Accuracy], styles: dict[str, Any]) -> Figure
 
 
 def _estimate_finding(found: list[Accuracy]) -> Finding:
-    errors = sorted(item.mae.mean or 0 for item in found if item.mae)
-    span = " to ".join(dict.fromkeys((number(errors[0]), number(errors[-1]))))
+    errors = span(item.mae.mean for item in found if item.mae)
     shown = found if len(found) <= 4 else []
     detail = " ".join(
         f"In {item.arm}, {name(item.rating)} was off by {with_interval(item.mae, unit='stars')}, "
@@ -152,6 +177,6 @@ def _estimate_finding(found: list[Accuracy]) -> Finding:
         for item in shown
     )
     return Finding(
-        f"The recommender's estimates missed the ratings by {span} stars on average.",
+        f"The recommender's estimates missed the ratings by {errors} stars on average.",
         f"{detail} Only videos that viewers chose were rated.".strip(),
     )

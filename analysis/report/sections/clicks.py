@@ -9,13 +9,16 @@ from analysis.measures.hit_ratio import (
     HitRatio,
     NudgeOdds,
     PositionBias,
+    Ratios,
     zipf_weights,
 )
 from analysis.report import charts
 from analysis.report.blocks import Figure, Finding, Section, Table
-from analysis.report.wording import counted, is_clear, number, with_interval
+from analysis.report.sections.arms import version_note
+from analysis.report.wording import counted, is_clear, listed, number, span, with_interval
 from analysis.results import Results
 
+MOST_ARMS_NAMED = 3
 _ZIPF = f"Zipf, exponent {ZIPF_EXPONENT:g}"
 
 
@@ -31,13 +34,14 @@ def clicks(results: Results) -> Section | None:
         f"({counted(overall.hit_ratio.n, 'click')}); the recommendation ratio is the cached share "
         "of those slates. First videos are counted apart. An expectation is the hit ratio if "
         "clicks went by position alone: evenly, as a Zipf law, or with the exponent fitted by "
-        "maximum likelihood. Shares have Wilson intervals on the effective number of clicks.",
+        "maximum likelihood. Shares of clicks have Wilson intervals on the effective number of "
+        "clicks. The recommendation ratio has the interval of a mean over slates.",
     )
-    groups = [*(found.by_arm.items() if len(found.by_arm) > 1 else ()), ("All", overall)]
+    note = version_note(results)
     section.tables.append(
         Table(
             "hit_ratio",
-            "Hit ratio and recommendation ratio, with 95% intervals.",
+            f"Hit ratio and recommendation ratio, with 95% intervals.{note}",
             {
                 "Arm": "text",
                 "Hit ratio": "share",
@@ -47,11 +51,17 @@ def clicks(results: Results) -> Section | None:
             },
             [
                 [arm, r.hit_ratio, r.recommendation_ratio, r.hit_ratio.n, r.first_videos.mean]
-                for arm, r in groups
+                for arm, r in found.by_arm.items()
             ],
         )
     )
-    if overall.hit_ratio.n:
+    if overall.filled_clicks.n:
+        section.tables.append(_filled_table(found.by_arm, note))
+        section.method += (
+            " A click is filled if nothing relates its video to the one before: it only topped up "
+            "a short list, and has relevance 0."
+        )
+    if any(ratios.hit_ratio.n for ratios in found.by_arm.values()):
         section.findings.append(_hit_finding(found, bias))
     if found.by_cached_in_slate:
         section.figures.append(hit_ratio_figure(found))
@@ -111,6 +121,31 @@ def _position_figure(bias: PositionBias) -> Figure:
     return Figure("position_bias", caption, draw, 3.4)
 
 
+def _filled_table(by_arm: dict[str, Ratios], note: str) -> Table:
+    return Table(
+        "hit_ratio_related_and_filled",
+        f"Clicks on related videos and on those that filled a list, with 95% intervals.{note}",
+        {
+            "Arm": "text",
+            "Related clicks": "count",
+            "Hit ratio, related": "share",
+            "Filled clicks": "count",
+            "Hit ratio, filled": "share",
+        },
+        [
+            [
+                arm,
+                r.related_hit_ratio.n,
+                r.related_hit_ratio,
+                r.filled_hit_ratio.n,
+                r.filled_hit_ratio,
+            ]
+            for arm, r in by_arm.items()
+        ],
+        folded=not any(ratios.filled_hit_ratio.n for ratios in by_arm.values()),
+    )
+
+
 def _by_cached_table(found: HitRatio) -> Table:
     return Table(
         "hit_ratio_by_cached",
@@ -144,18 +179,35 @@ def _position_table(bias: PositionBias) -> Table:
 
 
 def _hit_finding(found: HitRatio, bias: PositionBias | None) -> Finding:
-    hits, offered = found.overall.hit_ratio, found.overall.recommendation_ratio
-    detail = f"Over {counted(hits.n, 'click')} the hit ratio was {with_interval(hits, 'share')}."
-    if offered.n:
-        detail += f" Cached videos filled {number(offered, 'share')} of those slates."
-    if len(found.by_arm) > 1:
-        arms = (f"{arm} {number(r.hit_ratio, 'share')}" for arm, r in found.by_arm.items())
-        detail += f" By arm: {', '.join(arms)}."
+    """Arms are made to differ in their hit ratios, so these are never pooled."""
+    clicked = {arm: ratios for arm, ratios in found.by_arm.items() if ratios.hit_ratio.n}
+    shares = {arm: number(ratios.hit_ratio, "share") for arm, ratios in clicked.items()}
+    if len(found.by_arm) == 1:
+        [(arm, share)] = shares.items()
+        headline = f"{share} of the videos chosen from a slate were cached."
+        detail = _hits_in_words(clicked[arm], "The")
+    elif len(clicked) <= MOST_ARMS_NAMED:
+        headline = f"The hit ratio was {listed(f'{s} in {arm}' for arm, s in shares.items())}."
+        detail = " ".join(_hits_in_words(r, f"In {arm} the") for arm, r in clicked.items())
+    else:
+        ends = span((ratios.hit_ratio.mean for ratios in clicked.values()), "share")
+        headline = f"The hit ratio was {ends}, depending on the arm."
+        detail = f"By arm: {', '.join(f'{arm} {share}' for arm, share in shares.items())}."
     if bias:
         detail += f" Position bias, as a Zipf exponent, was {with_interval(bias.exponent)}."
-    return Finding(
-        f"{number(hits, 'share')} of the videos chosen from a slate were cached.", detail
-    )
+    return Finding(headline, detail)
+
+
+def _hits_in_words(ratios: Ratios, opening: str) -> str:
+    hits, offered = ratios.hit_ratio, ratios.recommendation_ratio
+    text = f"{opening} hit ratio was {with_interval(hits, 'share')} over {counted(hits.n, 'click')}"
+    text += f", on slates that were {number(offered, 'share')} cached." if offered.n else "."
+    if ratios.filled_hit_ratio.n:
+        share = number(ratios.filled_clicks, "share")
+        text += f" Videos that only filled a short list drew {share} of these clicks"
+        related = ratios.related_hit_ratio
+        text += f"; the rest hit {number(related, 'share')}." if related.n else "."
+    return text
 
 
 def _nudge_finding(odds: NudgeOdds) -> Finding:

@@ -1,18 +1,15 @@
-"""Models of QoE: their errors, the meta-features, and the ordinal model's weights and map."""
+"""Models of QoE: their errors, and the meta-features."""
 
 from matplotlib.axes import Axes
 
 from analysis.models.comparison import PROPOSED, Models
-from analysis.models.ordinal import FEATURES, OrdinalFit
 from analysis.models.rated import FOLDS
 from analysis.report import charts
 from analysis.report.blocks import Figure, Finding, Section, Table
 from analysis.report.wording import (
-    NAMES,
     Kind,
     counted,
     is_clear,
-    name,
     number,
     with_interval,
 )
@@ -30,6 +27,7 @@ MODEL_NAMES = {
     "ordinal_min": "Ordinal with min",
     "dummy": "Dummy: always 3",
     "vanilla": "Vanilla: interest",
+    "interest_only": "Fitted to interest",
     "min_rule": "min(QoS, interest)",
 }
 ROW_NAMES = {"all_rows": "All views", "outlier_rule": "Outlier rule"}
@@ -63,42 +61,6 @@ def models(results: Results) -> Section | None:
     return section
 
 
-def ordinal(results: Results) -> Section | None:
-    if "all_rows" not in results.ordinal:
-        return None
-    whole = results.ordinal["all_rows"]
-    section = Section(
-        "ordinal",
-        "The ordinal model",
-        "QoE as an ordinal function of QoS, interest and their minimum, fitted with no penalty to "
-        f"{counted(whole.n, 'view')}. A weight is the change in log odds of a higher QoE for one "
-        "star. Intervals come from the clustered sandwich estimator, and by the delta method for "
-        "shares. The fit to all views is saved as qoe_model.json, which a recommender can load.",
-    )
-    section.findings.append(_weight_finding(whole))
-    section.figures += [_weight_figure(results.ordinal), prediction_figure(whole, "all views")]
-    section.tables.append(
-        Table(
-            "ordinal_weights",
-            "Weights of the ordinal model, and their shares of the sum as the paper prints them, "
-            "with 95% intervals.",
-            {
-                "Feature": "text",
-                "Rows": "text",
-                "Weight": "number",
-                "Share": "number",
-                "n": "count",
-            },
-            [
-                [NAMES[feature], ROW_NAMES[rows], weight, fit.shares.get(feature), fit.n]
-                for rows, fit in results.ordinal.items()
-                for feature, weight in fit.weights.items()
-            ],
-        )
-    )
-    return section
-
-
 def _error_figure(models: dict[str, Models]) -> Figure:
     def draw(axes: Axes) -> None:
         series = {
@@ -118,23 +80,6 @@ def mlp_figure(found: Models, rows: str) -> Figure:
         lambda axes: charts.star_surface(axes, found.mlp_map),
         4.2,
     )
-
-
-def prediction_figure(fit: OrdinalFit, rows: str) -> Figure:
-    return Figure(
-        "ordinal_map",
-        f"The ordinal model's prediction of QoE, fitted to {rows}.",
-        lambda axes: charts.star_map(axes, fit.predictions),
-    )
-
-
-def _weight_figure(fits: dict[str, OrdinalFit]) -> Figure:
-    def draw(axes: Axes) -> None:
-        series = {ROW_NAMES[rows]: list(fit.weights.values()) for rows, fit in fits.items()}
-        axes.axvline(0, color=charts.GREY, linewidth=1)
-        charts.dots(axes, [NAMES[f] for f in FEATURES], series, "Weight (log odds a star)")
-
-    return Figure("ordinal_weights", "Weights of the ordinal model, with 95% intervals.", draw)
 
 
 def _error_table(models: dict[str, Models]) -> Table:
@@ -190,30 +135,18 @@ def _meta_feature_table(rows: str, found: Models) -> Table:
 
 
 def _error_finding(found: Models) -> Finding:
-    proposed, vanilla, rule = (found.scores[model] for model in (PROPOSED, "vanilla", "min_rule"))
-    if not is_clear(vanilla.against_proposed.p):
+    # Interest as it stands may be off by a constant, which any fitted model would beat without QoS.
+    proposed, blind, rule = (found.scores[m] for m in (PROPOSED, "interest_only", "min_rule"))
+    if not is_clear(blind.against_proposed.p):
         headline = "Knowing QoS did not clearly improve the prediction of QoE."
-    elif (vanilla.against_proposed.value or 0) > 0:
-        headline = "A model of QoS and interest predicted QoE better than the interest rating did."
+    elif (blind.against_proposed.value or 0) > 0:
+        headline = "A model of QoS and interest predicted QoE better than one of interest alone."
     else:
-        headline = "The interest rating predicted QoE better than the ordinal model did."
+        headline = "Interest alone predicted QoE better than the ordinal model did."
     return Finding(
         headline,
         f"On held-out ratings the paper's ordinal model was off by "
-        f"{with_interval(proposed.mae, unit='stars')} on average. Taking QoE to equal interest was "
-        f"off by {number(vanilla.mae)}, and taking the lower of QoS and interest, with no fitting, "
+        f"{with_interval(proposed.mae, unit='stars')} on average. A fit to interest alone was "
+        f"off by {number(blind.mae)}, and taking the lower of QoS and interest, with no fitting, "
         f"by {number(rule.mae)}. These use all {found.n:,} views, with no outlier rule.",
     )
-
-
-def _weight_finding(fit: OrdinalFit) -> Finding:
-    least = fit.weights["min"]
-    if not is_clear(least.p):
-        headline = "The lower of QoS and interest had no clear weight of its own in QoE."
-    elif (least.value or 0) > 0:
-        headline = "The lower of QoS and interest counted extra towards QoE."
-    else:
-        headline = "The higher of QoS and interest counted extra towards QoE."
-    values, kind = (fit.shares, "Shares of the weight") if fit.shares else (fit.weights, "Weights")
-    parts = "; ".join(f"{name(feature)} {with_interval(values[feature])}" for feature in FEATURES)
-    return Finding(headline, f"{kind} in the ordinal model: {parts}.")

@@ -1,43 +1,41 @@
-"""Participant flow and screening."""
+"""Who took part, how their sessions ended, and what they answered."""
 
-from analysis.dataset.schema import RATINGS
-from analysis.measures.arms import SHARES
-from analysis.measures.sensitivity import Screening, Unflagged
-from analysis.report.blocks import Cell, Finding, Section, Table
-from analysis.report.wording import NAMES, Kind, Value, counted, is_clear, listed, name
+from analysis.measures.answers import Answers
+from analysis.measures.flow import Flow
+from analysis.report.blocks import Cell, Section, Table
+from analysis.report.wording import Kind, Value, listed
 from analysis.results import Results
-from analysis.sample.screening import RULES
 
-_FLOW_ROWS = {
-    "sessions": "Sessions analysed",
+_ENDINGS = {
     "watched_any": "Opened a video",
     "completed": "Completed",
     "abandoned": "Abandoned",
     "open": "Still open",
     "technical": "Ended by a technical failure",
+}
+_VIEWS = {
     "views": "Views",
     "rated_views": "Views with any rating",
-    "fully_rated_views": "Views with all four ratings",
+    "fully_rated_views": "Views with every rating asked",
 }
+# Shown only where they happened.
+_MISHAPS = {
+    "empty_slates": "Views with an empty slate, so no QoR",
+    "playback_errors": "Views kept though their video then failed",
+    "overridden_views": "Views with a seek, a change of speed or a switch of video",
+}
+_WHEN = {"before": "Asked before the videos", "after": "Asked after the videos"}
+
+Row = list[Value | Cell]
 
 
-def _arm_columns(results: Results) -> dict[str, Kind]:
+def arm_columns(results: Results) -> dict[str, Kind]:
     arms = results.flow.by_arm
     return {f"Arm {arm}": "count" for arm in arms} if len(arms) > 1 else {}
 
 
 def flow(results: Results) -> Section:
-    found, arms = results.flow, _arm_columns(results)
-    counts = [found.total, *(found.by_arm.values() if arms else ())]
-    fields = list(_FLOW_ROWS)
-    if not found.participants_known:
-        fields = fields[-3:]
-    elif not results.hit_ratio:
-        fields = [fields[0], *fields[-3:]]
-    gone = {"Withdrew, and were erased": found.withdrawn} if found.withdrawn else {}
-    gone |= {f"Left out: {removal.reason}": removal.sessions for removal in found.removed}
-    rows: list[list[Value]] = [[why, count, *(None for _ in arms)] for why, count in gone.items()]
-    rows += [[_FLOW_ROWS[field], *(getattr(c, field) for c in counts)] for field in fields]
+    found = results.flow
     method = "A session is one participant's visit, and a view is one video in it. "
     if found.endings_inferred:
         method += (
@@ -46,97 +44,81 @@ def flow(results: Results) -> Section:
         )
     elif results.hit_ratio:
         method += "A session that is still open, or that a failed video ended, is not abandoned."
+    if found.withdrawn:
+        method += " Withdrawn sessions are erased, so their count is the whole study's."
     title = "Simulated viewers" if results.about.source == "simulated" else "Participants"
     section = Section("flow", title, method)
-    caption = "Participant flow."
-    section.tables.append(Table("flow", caption, {"Stage": "text", "All": "count", **arms}, rows))
-    traits: list[list[Value]] = [
-        [trait, value, sessions]
-        for trait, values in found.traits.items()
-        for value, sessions in values.items()
-    ]
-    if traits:
-        columns: dict[str, Kind] = {"Trait": "text", "Value": "text", "Sessions": "count"}
-        section.tables.append(Table("traits", "Sessions by trait.", columns, traits, folded=True))
+    columns: dict[str, Kind] = {"Stage": "text", "All": "count", **arm_columns(results)}
+    rows = [row[: len(columns)] for row in _flow_rows(found, bool(results.hit_ratio))]
+    section.tables.append(Table("flow", "Participant flow.", columns, rows))
+    for name, caption, headings, counts in (
+        (
+            "withdrawals",
+            "Withdrawals by version and arm.",
+            ("Version", "Arm"),
+            found.withdrawn_by_arm,
+        ),
+        ("traits", "Sessions by trait.", ("Trait", "Value"), found.traits),
+    ):
+        rows = [[key, value, n] for key, values in counts.items() for value, n in values.items()]
+        if rows:
+            columns = {**dict.fromkeys(headings, "text"), "Sessions": "count"}
+            section.tables.append(Table(name, caption, columns, rows, folded=True))
     return section
 
 
-def screening(results: Results) -> Section | None:
-    found, arms = results.screening, _arm_columns(results)
-    if found is None:
+def _flow_rows(found: Flow, endings_known: bool) -> list[Row]:
+    counts = [found.total, *found.by_arm.values()]
+
+    def rows_of(labels: dict[str, str]) -> list[Row]:
+        return [[label, *(getattr(c, field) for c in counts)] for field, label in labels.items()]
+
+    rows: list[Row] = []
+    if found.withdrawn:
+        versions = found.withdrawn_by_arm.values()
+        by_arm = (
+            sum(v.get(arm, 0) for v in versions) if versions else None for arm in found.by_arm
+        )
+        rows.append(["Withdrew, and were erased", found.withdrawn, *by_arm])
+    for removal in found.removed:
+        by_arm = (removal.by_arm.get(arm, 0) for arm in found.by_arm)
+        rows.append([f"Left out: {removal.reason}", removal.sessions, *by_arm])
+    if found.participants_known:
+        rows += rows_of({"sessions": "Sessions analysed"})
+    if found.participants_known and endings_known:
+        shares = (Cell(c.completion, "share") for c in counts)
+        rows += [*rows_of(_ENDINGS), ["Completion, of those who completed or abandoned", *shares]]
+    mishaps = {field: label for field, label in _MISHAPS.items() if getattr(found.total, field)}
+    return rows + rows_of(_VIEWS | mishaps)
+
+
+def answers(results: Results) -> Section | None:
+    if results.answers is None:
         return None
-    section = Section(
-        "screening",
-        "Screening",
-        f"Fixed rules, applied to {counted(results.flow.total.sessions, 'session')}. A flag "
-        "removes nobody: careful people can meet a rule, and a stall can cause the very behaviour "
-        "that is flagged. A dash marks a rule that this data cannot check.",
+    method = (
+        "Sessions by the option that they chose. Shares are of those who answered. To analyse "
+        "some of them, add --only QUESTION=OPTION."
     )
-    rules = {RULES[rule]: counts for rule, counts in found.flags.items()}
-    rows = [
-        [rule, sum(counts.values()) if counts else None]
-        + [counts[arm] if counts else None for arm in (results.flow.by_arm if arms else ())]
-        for rule, counts in (rules | {"Any flag": found.flagged_by_arm}).items()
+    choices = {name: found for name, found in results.answers.items() if found.counts}
+    if free := [name for name in results.answers if name not in choices]:
+        method += f" Free text may identify people, and is never in a report: {listed(free)}."
+    tables = [
+        _answer_table(f"answers_{place}", name, found, arm_columns(results))
+        for place, (name, found) in enumerate(choices.items(), 1)
     ]
-    columns: dict[str, Kind] = {"Rule": "text", "All": "count", **arms}
-    section.tables.append(Table("screening", "Sessions flagged by each rule.", columns, rows))
-    if found.without_flagged:
-        section.tables.append(_side_by_side(results, found.without_flagged))
-    if found.flagged:
-        section.findings.append(_screening_finding(results, found))
-    return section
+    return Section("answers", "Answers to the study's questions", method, tables=tables)
 
 
-def _side_by_side(results: Results, rest: Unflagged) -> Table:
-    ratings = results.ratings
-    pairs: list[tuple[str, Kind, Value, Value]] = []
-    for rating in RATINGS:
-        label = NAMES[rating]
-        pairs += [
-            (f"{label}, low QoS", "number", ratings.low[rating], rest.low[rating]),
-            (f"{label}, high QoS", "number", ratings.high[rating], rest.high[rating]),
-        ]
-    if results.hit_ratio:
-        pairs.append(("Hit ratio", "share", results.hit_ratio.overall.hit_ratio, rest.hit_ratio))
-    if arms := results.arms:
-        for whole, part in zip(arms.comparisons, rest.comparisons, strict=True):
-            label = f"{NAMES[whole.outcome]}, {whole.arm} minus {arms.reference}"
-            kind: Kind = "points" if whole.outcome in SHARES else "signed"
-            pairs.append((label, kind, whole.difference, part.difference))
-    return Table(
-        "without_flagged",
-        "The main results with and without the flagged sessions, with 95% intervals.",
-        {"Result": "text", "All sessions": "number", "Without flagged": "number"},
-        [[label, Cell(a, kind), Cell(b, kind)] for label, kind, a, b in pairs],
-    )
-
-
-def _screening_finding(results: Results, found: Screening) -> Finding:
-    sessions, rest = results.flow.total.sessions, found.without_flagged
-    headline = f"Screening flagged {found.flagged:,} of {counted(sessions, 'session')}."
-    if rest is None:
-        return Finding(headline, "No unflagged session is left to compare with.")
-    shifts = [
-        abs((whole[rating].mean or 0) - (part[rating].mean or 0))
-        for whole, part in ((results.ratings.low, rest.low), (results.ratings.high, rest.high))
-        for rating in RATINGS
-        if part[rating].n
+def _answer_table(name: str, question: str, found: Answers, arms: dict[str, Kind]) -> Table:
+    totals = {option: sum(by_arm.values()) for option, by_arm in found.counts.items()}
+    answered = sum(totals.values())
+    rows: list[Row] = [
+        [option, total, total / answered if answered else None, *found.counts[option].values()]
+        for option, total in totals.items()
     ]
-    detail = "Flagged sessions are included in every result."
-    if shifts:
-        detail += f" Without them, mean ratings by QoS move by up to {max(shifts):.2f} stars."
-    if arms := results.arms:
-        changed = [
-            f"{name(whole.outcome)} in {whole.arm}"
-            for whole, part in zip(arms.comparisons, rest.comparisons, strict=True)
-            if is_clear(whole.adjusted_p) != is_clear(part.adjusted_p)
-        ] + [
-            f"equivalence of {name(whole.rating)} in {whole.arm}"
-            for whole, part in zip(arms.equivalence, rest.equivalence, strict=True)
-            if whole.verdict != part.verdict
-        ]
-        if changed:
-            detail += f" Leaving them out changes the verdict on {listed(changed)}."
-        else:
-            detail += " No verdict on the arms changes."
-    return Finding(headline, detail)
+    if missing := sum(found.unanswered.values()):
+        rows.append(["(no answer)", missing, None, *found.unanswered.values()])
+    asked = _WHEN.get(found.when or "", "Asked")
+    caption = f"{asked} ({question}): {found.text}" if found.text != question else f"{question}."
+    columns: dict[str, Kind] = {"Answer": "text", "All": "count", "Share": "share", **arms}
+    return Table(name, caption, columns, [row[: len(columns)] for row in rows])

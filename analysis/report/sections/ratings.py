@@ -3,12 +3,14 @@
 from matplotlib.axes import Axes
 
 from analysis.dataset.schema import RATINGS
-from analysis.measures.ratings import ChiSquared, QoeMap, Ratings
+from analysis.measures.ratings import ArmPlayback, CacheState, ChiSquared, QoeMap, Ratings
 from analysis.report import charts
-from analysis.report.blocks import Figure, Finding, Section, Table
+from analysis.report.blocks import Cell, Figure, Finding, Section, Table
+from analysis.report.sections.arms import version_note
 from analysis.report.wording import (
     NAMES,
     Kind,
+    Value,
     counted,
     higher_or_lower,
     is_clear,
@@ -19,6 +21,22 @@ from analysis.report.wording import (
     with_interval,
 )
 from analysis.results import Results
+from analysis.sample.playback import NOTICEABLE_BUFFERING_MS, SLOW_START_MS
+
+_GROUPINGS = {
+    "cache": "High QoS means that the video was cached, since this data does not record in full "
+    "what each view delivered.",
+    "playback": f"A view has low QoS if it stalled, buffered for {NOTICEABLE_BUFFERING_MS} ms or "
+    f"more, took {SLOW_START_MS / 1000:g} s or more to start, or had a lowered picture, whether or "
+    "not it was cached. A wait that was cut short counts. Whoever watches longer meets more "
+    "stalls, so the ratings are also given by cache state.",
+}
+_TABLE_1 = {"cache": "the paper's Table 1", "playback": "grouped by what each view delivered"}
+_IMPAIRMENT_ROWS = {
+    "stalled": "With a stall or buffering",
+    "slow_start": "With a slow start",
+    "lowered_picture": "With a lowered picture",
+}
 
 
 def ratings(results: Results) -> Section | None:
@@ -30,7 +48,7 @@ def ratings(results: Results) -> Section | None:
         "ratings",
         "Ratings by QoS",
         f"Means over {counted(results.flow.total.rated_views, 'rated view')}; a view counts for "
-        "the ratings that it has. High QoS means that the video was cached. The p-values of the "
+        f"the ratings that it has. {_GROUPINGS[found.grouped_by]} The p-values of the "
         "differences carry Holm's correction. Viewers chose their videos, so a difference between "
         "low and high QoS describes the views and is not a randomised effect.",
     )
@@ -38,6 +56,10 @@ def ratings(results: Results) -> Section | None:
         section.figures.append(means_figure(found))
         section.tables += _by_qos_tables(found, given)
         section.findings += _findings(found)
+        if results.playback_by_arm and len(results.playback_by_arm) > 1:
+            section.tables.append(_by_arm_table(results.playback_by_arm, version_note(results)))
+    if results.by_cache_state:
+        section.tables.append(_by_cache_table(results.by_cache_state))
     stars: dict[str, Kind] = {counted(star, "star"): "count" for star in charts.STARS}
     section.tables.append(
         Table(
@@ -62,7 +84,9 @@ def means_figure(found: Ratings) -> Figure:
         groups = {"Low QoS": found.low, "High QoS": found.high}
         series = {label: [means[rating] for rating in shown] for label, means in groups.items()}
         rows = [NAMES[rating] for rating in shown]
-        charts.dots(axes, rows, series, "Mean rating (stars)", (charts.RED, charts.BLUE))
+        charts.dots(
+            axes, rows, series, "Mean rating (stars)", charts.coloured(charts.RED, charts.BLUE)
+        )
         charts.star_scale(axes)
 
     caption = "Mean ratings of low-QoS and high-QoS videos, with 95% intervals."
@@ -82,7 +106,7 @@ def _by_qos_tables(found: Ratings, given: list[str]) -> list[Table]:
     low, high, paper = found.low, found.high, found.paper_half_width
     means = Table(
         "ratings_by_qos",
-        "Mean ratings in stars, with 95% intervals (the paper's Table 1).",
+        f"Mean ratings in stars, with 95% intervals ({_TABLE_1[found.grouped_by]}).",
         {
             "Rating": "text",
             "Low QoS": "number",
@@ -119,6 +143,50 @@ def _by_qos_tables(found: Ratings, given: list[str]) -> list[Table]:
         folded=True,
     )
     return [means, independent]
+
+
+def _by_arm_table(found: dict[str, dict[str, ArmPlayback]], note: str) -> Table:
+    return Table(
+        "ratings_by_qos_and_arm",
+        f"What low and high QoS came to in each arm, with 95% intervals.{note}",
+        {
+            "Arm": "text",
+            "Playback": "text",
+            "Rated views": "count",
+            "Median ms in stalls": "count",
+            "QoS": "number",
+            "QoE": "number",
+        },
+        [
+            [arm, f"{level} QoS", part.views, part.stall_ms, *part.ratings.values()]
+            for arm, levels in found.items()
+            for level, part in levels.items()
+            if part.views
+        ],
+    )
+
+
+def _by_cache_table(found: dict[str, CacheState]) -> Table:
+    states = (found["uncached"], found["cached"])
+    rows: list[list[Value | Cell]] = [
+        ["Rated views", *(state.views for state in states)],
+        ["With low QoS", *(state.low_qos for state in states)],
+    ]
+    for key, label in _IMPAIRMENT_ROWS.items():
+        if any(state.impairments[key] for state in states):
+            rows.append([label, *(state.impairments[key] for state in states)])
+    for rating in RATINGS:
+        means = (Cell(state.ratings[rating], "number") for state in states)
+        rows.append([f"Mean {name(rating)}", *means])
+    same_groups = [state.low_qos for state in states] == [states[0].views, 0]
+    return Table(
+        "ratings_by_cache_state",
+        "By cache state, as the paper groups its Table 1: what was delivered, and mean ratings "
+        "with 95% intervals.",
+        {"Measure": "text", "Uncached": "count", "Cached": "count"},
+        rows,
+        folded=same_groups,
+    )
 
 
 def _chi_squared_table(test: ChiSquared) -> Table:
