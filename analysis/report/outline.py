@@ -19,7 +19,7 @@ from analysis.report.wording import counted, listed, name, number, sentence, spa
 from analysis.results import Results
 
 FEW_PARTICIPANTS = 20
-_RESTS_ON_ASSUMPTIONS = ("arms", "leaving")
+_RESTS_ON_ASSUMPTIONS = ("arms", "leaving", "ordinal")
 _SIMULATED = Label("simulated", "Simulated data", "What the simulation gave")
 _ALL_TESTS = Label("test", "Test data from bots or previews", "What the test sessions gave")
 _SOME_TESTS = Label(

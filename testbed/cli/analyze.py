@@ -59,6 +59,7 @@ def _filters(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> d
     default=Options.margin,
     help="Stars of interest or QoR that an arm may lose and still count as harmless.",
 )
+@options.columns
 @options.include_test
 @options.seed
 def analyze(
@@ -69,6 +70,7 @@ def analyze(
     without_flagged: bool,
     reference: str | None,
     margin: float,
+    columns: dict[str, str],
     include_test: bool,
     seed: int,
 ) -> None:
@@ -82,7 +84,7 @@ def analyze(
         from analysis.outputs import check_folder
         from analysis.report.earlier import report_kind
 
-        with _opened(data, include_test) as dataset:
+        with _opened(data, columns, include_test) as dataset:
             check_folder(out, report_kind(dataset.about), [data])
             results = analysis.analyze(dataset, chosen)
         report = analysis.write_report(results, out, progress)
@@ -94,15 +96,19 @@ def analyze(
     click.echo(f"Wrote {out / 'report.html'}")
 
 
-def _opened(data: Path, include_test: bool) -> "AbstractContextManager[Dataset]":
+def _opened(
+    data: Path, columns: dict[str, str], include_test: bool
+) -> "AbstractContextManager[Dataset]":
     if (data / "study.toml").is_file():
+        if columns:
+            raise click.UsageError("--column is for tables; a study has its own columns.")
         # Only a study needs the store, which is slow to import.
         from testbed.export import open_data
 
         return open_data(data, include_test)
     from analysis import load_data
 
-    return nullcontext(load_data(data))
+    return nullcontext(load_data(data, columns))
 
 
 def _cabaret_member(name: str) -> str | None:

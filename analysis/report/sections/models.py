@@ -136,7 +136,10 @@ def _meta_feature_table(rows: str, found: Models) -> Table:
 
 def _error_finding(found: Models) -> Finding:
     # Interest as it stands may be off by a constant, which any fitted model would beat without QoS.
-    proposed, blind, rule = (found.scores[m] for m in (PROPOSED, "interest_only", "min_rule"))
+    proposed, rule = found.scores[PROPOSED], found.scores["min_rule"]
+    blind = min(
+        (found.scores[m] for m in ("vanilla", "interest_only")), key=lambda s: s.mae.value or 0
+    )
     if not is_clear(blind.against_proposed.p):
         headline = "Knowing QoS did not clearly improve the prediction of QoE."
     elif (blind.against_proposed.value or 0) > 0:
@@ -146,7 +149,7 @@ def _error_finding(found: Models) -> Finding:
     return Finding(
         headline,
         f"On held-out ratings the paper's ordinal model was off by "
-        f"{with_interval(proposed.mae, unit='stars')} on average. A fit to interest alone was "
-        f"off by {number(blind.mae)}, and taking the lower of QoS and interest, with no fitting, "
-        f"by {number(rule.mae)}. These use all {found.n:,} views, with no outlier rule.",
+        f"{with_interval(proposed.mae, unit='stars')} on average. Interest alone was at best off "
+        f"by {number(blind.mae)}, and the lower of QoS and interest, with no fitting, by "
+        f"{number(rule.mae)}. These use all {found.n:,} views, with no outlier rule.",
     )
