@@ -4,6 +4,7 @@ from pathlib import Path
 
 from analysis.dataset.manifest import MANIFEST, About, FileFormat, Source, read_manifest
 from analysis.dataset.schema import TABLES
+from analysis.errors import DataError, Occupied
 from analysis.outputs import Earlier, Kind
 from analysis.outputs.kinds import json_object
 
@@ -31,7 +32,11 @@ def earlier_dataset(folder: Path) -> Earlier | None:
     files: dict[str, list[str]] = {}
     if summary.get("source") == "simulated" and {"version", "arms"} <= summary.keys():
         files[SUMMARY] = []
-    if manifest := read_manifest(folder):
+    try:
+        manifest = read_manifest(folder)
+    except DataError as error:
+        raise Occupied(folder / MANIFEST, "is damaged, or is from a newer qosrec") from error
+    if manifest:
         files[MANIFEST] = []
         files |= {item.file_name: [item.sha256] for item in manifest.resources.values()}
         return Earlier(files, study_marks(manifest.about), _NAMES.get(manifest.about.source))

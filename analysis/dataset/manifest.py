@@ -1,8 +1,9 @@
 """datapackage.json: where a dataset came from, its codebook, row counts and checksums."""
 
 import json
+import re
 from dataclasses import asdict, dataclass, field
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any, Literal, get_args
 
 from analysis.dataset.schema import FORMAT_VERSION, STAR_COLUMNS, TABLES, Column
@@ -13,6 +14,9 @@ MANIFEST = "datapackage.json"
 FileFormat = Literal["csv", "parquet", "xlsx"]
 Source = Literal["live", "simulated", "imported"]
 FILE_FORMATS: tuple[FileFormat, ...] = get_args(FileFormat)
+_OUTSIDE = re.compile(r"([A-Za-z]:|\.\.|~)?[/\\]")
+# Settings that participants read, which may start with a slash and yet name no file.
+_TEXTS = ("title", "wording", "translations", "questions")
 
 
 @dataclass(frozen=True)
@@ -53,6 +57,7 @@ class Manifest:
 
     def to_json(self, columns: dict[str, list[Column]]) -> str:
         about = asdict(self.about)
+        about |= without_local_paths({name: about[name] for name in ("versions", "notes")})
         package = {
             "name": "qosrec-dataset",
             "profile": "data-package",
@@ -61,6 +66,17 @@ class Manifest:
             "resources": [_describe(item, columns[name]) for name, item in self.resources.items()],
         }
         return json.dumps(package, indent=2, ensure_ascii=False) + "\n"
+
+
+def without_local_paths(value: Any) -> Any:
+    """A path that leaves the study's folder names its owner's folders, so only its end is kept."""
+    if isinstance(value, dict):
+        return {k: v if k in _TEXTS else without_local_paths(v) for k, v in value.items()}
+    if isinstance(value, list | tuple):
+        return [without_local_paths(item) for item in value]
+    return (
+        PureWindowsPath(value).name if isinstance(value, str) and _OUTSIDE.match(value) else value
+    )
 
 
 def _describe(resource: Resource, columns: list[Column]) -> dict[str, Any]:

@@ -25,12 +25,18 @@ def ignore(folder: Path, patterns: Iterable[str]) -> None:
 
 
 def stop_ignoring(folder: Path, patterns: Iterable[str]) -> None:
-    """Take back what one call of `ignore` added."""
+    """Take back those of the patterns that `ignore` added, and its note once it heads nothing."""
     path = folder / ".gitignore"
-    added = _NOTE + b"".join(os.fsencode(pattern) + b"\n" for pattern in patterns)
-    text = path.read_bytes() if path.is_file() else b""
-    if text == added:
+    before = path.read_bytes() if path.is_file() else b""
+    unwanted = {os.fsencode(pattern) + b"\n" for pattern in patterns}
+    own, *added = before.split(_NOTE)
+    kept = (
+        b"".join(line for line in lines.splitlines(keepends=True) if line not in unwanted)
+        for lines in added
+    )
+    after = _NOTE.join([own, *filter(None, kept)])
+    if before and not after:
         path.unlink()
-    elif added != _NOTE and added in text:
+    elif after != before:
         with replacing(path) as partial:
-            partial.write_bytes(text.replace(added, b""))
+            partial.write_bytes(after)

@@ -5,16 +5,12 @@ whole and on disk does it take the place of the earlier result, of which nothing
 """
 
 import os
-import shutil
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
-
-import filelock
 
 from analysis.errors import Occupied
 from analysis.outputs import gitignore, places
-from analysis.outputs.atomic import PRIVATE_FILE, PRIVATE_FOLDER, sync_file, sync_folder
 from analysis.outputs.kinds import (
     Earlier,
     Kind,
@@ -23,6 +19,7 @@ from analysis.outputs.kinds import (
     receipt_name,
     write_receipt,
 )
+from analysis.outputs.staging import naming_a_full_disk, publish, staged
 
 Inputs = Sequence[Path | None]
 # The files that may go, each with its size and time when it was checked.
@@ -39,7 +36,7 @@ def result_file(
     if out.exists() and not out.is_file():
         raise Occupied(out, f"is not a file, and {kind.name} is one", movable=False)
     folder, receipt = out.parent, receipt_name(out.name)
-    with _staging(folder, out.name) as staging:
+    with naming_a_full_disk(out), staged(folder, out.name) as staging:
         earlier = read_receipt(folder / receipt)
         if not earlier and out.is_file():
             earlier = kind.recognise(out)
@@ -54,7 +51,7 @@ def result_file(
             (folder / receipt).unlink(missing_ok=True)
         if private and places.may_reach_git(folder):
             gitignore.ignore(folder, [gitignore.pattern_for(out.name)])
-        _publish(staging, folder, [*[receipt] * kind.receipt, out.name], [], private)
+        publish(staging, folder, [*[receipt] * kind.receipt, out.name], [], private)
 
 
 @contextmanager
@@ -67,30 +64,34 @@ def result_folder(
     """
     out = _resolved(out)
     _refuse_a_file(out, kind)
-    with _staging(out, "result") as staging:
+    with naming_a_full_disk(out), staged(out, "result", private) as staging:
         replaceable = check_folder(out, kind, inputs)
         yield staging
-        staged = (path for path in staging.rglob("*") if path.is_file())
-        names = sorted(path.relative_to(staging).as_posix() for path in staged)
+        files = (path for path in staging.rglob("*") if path.is_file())
+        names = sorted(path.relative_to(staging).as_posix() for path in files)
         _check_again(out, kind, replaceable, names)
-        gitignore.stop_ignoring(out, map(gitignore.pattern_for, sorted(replaceable)))
         if private:
             gitignore.ignore(out, map(gitignore.pattern_for, names))
         # Old files go first, and then the file that lists the new ones comes. So a crash never
         # mixes two results, nor leaves a file that the next run would take for a stranger's.
         first = kind.claims[:1]
+        old = sorted(replaceable, key=lambda name: name in first)
+        new = sorted(names, key=lambda name: name not in first)
         if kind.receipt:
-            write_receipt(
-                staging / receipt_name(), kind, {n: [checksum(staging / n)] for n in names}
-            )
-        names = [*[receipt_name()] * kind.receipt, *sorted(names, key=lambda n: n not in first)]
-        _publish(staging, out, names, sorted(replaceable, key=lambda n: n in first), private)
+            receipt = receipt_name()
+            write_receipt(staging / receipt, kind, {n: [checksum(staging / n)] for n in names})
+            old, new = [*old, receipt], [receipt, *new]
+        publish(staging, out, new, old, private)
+        open_again = set(replaceable) - set(names) if private else replaceable
+        gitignore.stop_ignoring(out, map(gitignore.pattern_for, open_again))
 
 
 def check_folder(out: str | Path, kind: Kind, inputs: Inputs = ()) -> Replaceable:
     """Refuse now if `result_folder` would, and otherwise say what it would replace."""
     out = _resolved(out)
     _refuse_a_file(out, kind)
+    if not (out / places.STUDY_FILE).is_file():
+        places.refuse_an_input(out, inputs)
     earlier = (read_receipt(out / receipt_name()) if kind.receipt else None) or kind.recognise(out)
     if not earlier:
         places.refuse_to_join_another(out, kind)
@@ -153,43 +154,3 @@ def _is_empty(path: Path) -> bool:
 def _stamp(path: Path) -> tuple[int, int]:
     status = path.stat()
     return status.st_size, status.st_mtime_ns
-
-
-def _publish(staging: Path, folder: Path, names: list[str], old: list[str], private: bool) -> None:
-    for name in names:
-        sync_file(staging / name)
-        if private:
-            (staging / name).chmod(PRIVATE_FILE)
-    for name in old:
-        (folder / name).unlink(missing_ok=True)
-    for name in names:
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (staging / name).replace(folder / name)
-    for changed in {folder.parent, folder, *((folder / name).parent for name in names)}:
-        sync_folder(changed)
-
-
-@contextmanager
-def _staging(folder: Path, name: str) -> Iterator[Path]:
-    """A hidden folder that one run at a time can have. A failed run leaves no folder behind."""
-    hidden = folder / f".partial-{name}"
-    with ExitStack() as stack:
-        for made in reversed([path for path in (hidden, *hidden.parents) if not path.exists()]):
-            stack.callback(_remove_if_empty, made)
-        hidden.mkdir(PRIVATE_FOLDER, parents=True, exist_ok=True)
-        lock = filelock.FileLock(hidden / "lock", timeout=0, thread_local=False)
-        try:
-            lock.acquire()
-        except filelock.Timeout:
-            raise Occupied(folder, "is being written by another run", movable=False) from None
-        stack.callback(lock.release)
-        stack.callback(shutil.rmtree, hidden, ignore_errors=True)
-        (hidden / ".gitignore").write_text("*\n")
-        shutil.rmtree(hidden / "files", ignore_errors=True)  # left by a run that was killed
-        (hidden / "files").mkdir()
-        yield hidden / "files"
-
-
-def _remove_if_empty(folder: Path) -> None:
-    with suppress(OSError):
-        folder.rmdir()

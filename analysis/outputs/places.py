@@ -35,7 +35,7 @@ def refuse_a_studys_file(out: Path) -> None:
 
 
 def refuse_an_input(path: Path, inputs: Iterable[Path | None]) -> None:
-    if path.exists() and any(given and path.samefile(given) for given in inputs):
+    if path.exists() and any(given and given.exists() and path.samefile(given) for given in inputs):
         raise Occupied(path, "is an input of this command", movable=False)
 
 

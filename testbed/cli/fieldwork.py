@@ -78,7 +78,7 @@ def payments(study: Path, out: Path) -> None:
     opened = Study.open(study)
     with existing_database(opened) as database:
         people = payment_list(database, opened.settings.session.abandoned_after_s)
-        write_payments(people, database, out)
+        write_payments(people, opened, database, out)
     click.echo(f"Wrote {people.height:,} participants to {out}; {people['pay'].sum():,} to pay.")
 
 
@@ -140,7 +140,7 @@ def backup(study: Path, out: Path) -> None:
     with progress_bar("Backing up") as progress:
         held = back_up(Study.open(study), out, progress)
     click.echo(
-        f"Wrote {out}, and read it back. It holds {_sessions(held.roll)}, "
+        f"Wrote {out}, after a trial restore and export.\nIt holds {_sessions(held.roll)}, "
         f"{len(held.versions):,} version(s), and {_some(held.files)}.\n"
         f"It does not hold {_some(['any video', *held.left_out])}.\n"
         "Guard it as personal data."
@@ -158,10 +158,10 @@ def backup(study: Path, out: Path) -> None:
 )
 def restore(backup: Path, study: Path, database: str | None) -> None:
     """Restore a backup into a new folder."""
-    from testbed.fieldwork import restoring
+    from testbed.fieldwork import backups
 
     with progress_bar("Restoring"):
-        restored = restoring.restore(backup, study, database)
+        restored = backups.restore(backup, study, database)
     click.echo(f"Restored {_sessions(restored.roll)} to {study}.")
     for line in restored.notes:
         note(line)

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from analysis import Estimate
     from testbed.simulation.experiment import Experiment, Summary
 
+_CALIBRATED = b'{\n  "format": "qosrec-viewer-model",\n  "version": 1,\n  "fitted_to": '
 RESULT_NAMES = {
     "hit_ratio": "Hit ratio",
     "related_hit_ratio": "Hit ratio, related clicks",
@@ -57,17 +58,22 @@ def simulate(
 ) -> None:
     """Run a study on simulated viewers."""
     from analysis.dataset.earlier import SUMMARY, dataset_kind
-    from analysis.outputs import result_folder
+    from analysis.dataset.manifest import without_local_paths
+    from analysis.outputs import check_folder, result_folder
     from testbed.files import write_json
     from testbed.study.folder import Study
+    from testbed.study.inputs import named_inputs
 
+    opened = Study.open(study)
+    # Building may take long. Until it is done, only the versions that may be replaced are unknown.
+    check_folder(out, dataset_kind("simulated", file_format, set()), named_inputs(opened))
     experiment = experiment_of(study, seed, workers)
-    versions = {f"simulated {file.stem}" for file in Study.open(study).versions.iterdir()}
+    versions = {f"simulated {version}" for version in opened.version_ids()}
     with result_folder(out, dataset_kind("simulated", file_format, versions)) as staging:
         with progress_bar("Simulating") as progress:
             dataset = None if summary_only else staging
             summary = experiment.run(sessions, dataset, file_format, progress)
-        write_json(staging / SUMMARY, summary.as_json())
+        write_json(staging / SUMMARY, without_local_paths(summary.as_json()))
     _print_summary(summary)
     click.echo(
         f"Wrote {out / 'summary.json'}" + ("." if summary_only else f", and a dataset in {out}.")
@@ -115,12 +121,12 @@ def _print_summary(summary: "Summary") -> None:
 @options.seed
 def calibrate(data: Path, out: Path, interest_loss: float, include_test: bool, seed: int) -> None:
     """Fit simulated viewers to DATA: a study, a dataset, CABaRet logs or a ratings table."""
-    from analysis.outputs import Kind, place_marks, result_file
+    from analysis.outputs import Kind, by_test, place_marks, result_file
     from testbed.export import open_data
     from testbed.files import write_json
     from testbed.simulation.viewers import calibration
 
-    kind = Kind("a viewer model", marks=place_marks(data, out))
+    kind = Kind("a viewer model", by_test(_is_as_calibrated), place_marks(data, out))
     with result_file(out, kind, [data]) as file:
         with progress_bar("Fitting"), open_data(data, include_test) as dataset:
             model = calibration.calibrate(dataset, interest_loss, seed)
@@ -133,6 +139,13 @@ def calibrate(data: Path, out: Path, interest_loss: float, include_test: bool, s
         f'Wrote {out}. To use it, set viewers = "{out.name}" under [simulation].',
     ]
     click.echo("\n".join(lines))
+
+
+def _is_as_calibrated(path: Path) -> bool:
+    """Release 0.1.0 left no receipt, so its model is known by content and layout."""
+    from analysis.outputs.kinds import head_of
+
+    return head_of(path).replace(b"\r", b"").startswith(_CALIBRATED)
 
 
 COMMANDS: list[click.Command] = [simulate, calibrate]

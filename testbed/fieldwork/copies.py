@@ -17,11 +17,13 @@ from analysis.dataset.manifest import MANIFEST, FileFormat
 from analysis.dataset.reader import read_dataset
 from analysis.errors import DataError, Occupied
 from analysis.outputs import Earlier, Kind, by_header, result_file
+from analysis.outputs.places import refuse_an_input
 from analysis.tables import write_csv
 from testbed.store import counters
 from testbed.store.database import Database
 from testbed.store.tables import sessions
 from testbed.study.folder import Study
+from testbed.study.inputs import named_inputs
 
 _FIRST_PAYMENT_COLUMNS = "recruiter_id,completion_code,status,pay,views,minutes,started_at"
 
@@ -52,9 +54,8 @@ class Roll:
 
 def refuse_loss(copy: Path, then: Roll, now: Roll, study: Study) -> None:
     gone = then.participants - now.participants
-    is_own = not then.everyone.isdisjoint(now.everyone) or (
-        gone and then.versions <= {file.stem for file in study.versions.glob("*")}
-    )
+    shares_someone = not then.everyone.isdisjoint(now.everyone)
+    is_own = shares_someone or (gone and then.versions <= study.version_ids())
     if then.everyone and not is_own:
         raise _holds_more(copy, len(then.everyone))
     if len(gone) > max(now.withdrawn - then.withdrawn, 0):
@@ -73,6 +74,7 @@ def export_kind(study: Study, connection: sa.Connection, file_format: FileFormat
     kind = dataset_kind("live", file_format, set())
 
     def recognise(folder: Path) -> Earlier | None:
+        refuse_an_input(folder, named_inputs(study))
         earlier = earlier_dataset(folder)
         if earlier and earlier.kind == kind.name and MANIFEST in earlier.files:
             refuse_loss(folder, _exported(folder), Roll.of(connection), study)
@@ -96,8 +98,9 @@ def _exported(folder: Path) -> Roll:
     return roll
 
 
-def write_payments(people: pl.DataFrame, database: Database, out: Path) -> None:
-    with result_file(out, Kind("a payment list", _first_payment_list), private=True) as file:
+def write_payments(people: pl.DataFrame, study: Study, database: Database, out: Path) -> None:
+    kind = Kind("a payment list", _first_payment_list, study.version_ids())
+    with result_file(out, kind, named_inputs(study), private=True) as file:
         write_csv(people, file)
         with database.read() as connection:
             withdrawn = counters.read(connection, counters.WITHDRAWN)

@@ -1,5 +1,6 @@
 """Connections and transactions. A write has been made durable when its block ends."""
 
+import shutil
 import sqlite3
 import tempfile
 from collections.abc import Callable, Iterator
@@ -23,6 +24,7 @@ BUSY_TIMEOUT_S = 60
 OLDEST_SQLITE = (3, 30)
 _SQLITE_PRAGMAS = "journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON"
 _SMALLEST_SQLITE_BYTES = 512
+_LITTLE_BYTES = 100_000
 _DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
 
 
@@ -49,7 +51,7 @@ class Database:
                 hide_parameters=True,
             )
             sa.event.listen(self.engine, "connect", _configure_sqlite)
-            writer = SqliteWriter(self.engine, Path(f"{self.file}-lock"))
+            writer = SqliteWriter(self.engine, self.file)
             self._write, self._scrubber = writer.write, Scrubber(self.engine, writer)
         else:
             require_extra("postgres", "psycopg", "PostgreSQL")
@@ -191,8 +193,15 @@ def connected(location: Path | str) -> Iterator[Database]:
         try:
             yield database
         except (sa.exc.DBAPIError, sqlite3.Error) as error:
-            cause = getattr(error, "orig", error)
+            cause = f"{getattr(error, 'orig', error)}{_full_disks(database)}"
             raise StudyError(f"The database {database.place} cannot be used: {cause}") from error
+
+
+def _full_disks(database: Database) -> str:
+    """SQLite often says no more of a full disk than "disk I/O error"."""
+    folders = [database.file.parent, Path(tempfile.gettempdir())] if database.file else []
+    full = [str(f) for f in folders if f.exists() and shutil.disk_usage(f).free < _LITTLE_BYTES]
+    return f". There is no room left in {' or '.join(full)}." if full else ""
 
 
 def _location(source: Study | Path | str) -> Path | str:

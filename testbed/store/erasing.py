@@ -5,6 +5,7 @@ a page keeps copies of rows that once moved off it. So the file is rebuilt, and 
 """
 
 import threading
+import time
 from contextlib import suppress
 
 import sqlalchemy as sa
@@ -16,6 +17,9 @@ from testbed.store.sqlite_writer import SqliteWriter
 _SCRUBBED = "scrubbed"
 _READER_WAIT_MS = 200
 _RETRY_S = 1
+# Writers wait for a rebuild, so a run of withdrawals may take only so much of their time.
+_REST_PER_REBUILD = 10
+_UNNOTICED_S = 0.25
 
 
 class Scrubber:
@@ -23,6 +27,7 @@ class Scrubber:
         self._engine, self._writer = engine, writer
         self._stopped = threading.Event()
         self._retrying: threading.Thread | None = None
+        self._rests_until = 0.0
 
     def scrub(self) -> bool:
         """Whether it is done. If a reader is in the way, it is tried again until it succeeds."""
@@ -51,13 +56,18 @@ class Scrubber:
             pass
 
     def _attempt(self) -> bool:
+        if time.monotonic() < self._rests_until:
+            return False
         # A full disk must not make a withdrawal that is stored look like one that failed.
         with suppress(sa.exc.OperationalError):
             with self._writer.alone() as connection:
                 withdrawn = counters.read(connection, counters.WITHDRAWN)
                 if not _empty_log(connection):
                     return False
+                started = time.monotonic()
                 connection.exec_driver_sql("VACUUM")
+                if (took_s := time.monotonic() - started) > _UNNOTICED_S:
+                    self._rests_until = time.monotonic() + _REST_PER_REBUILD * took_s
                 if not _empty_log(connection):
                     return False
             with self._writer.write() as connection:

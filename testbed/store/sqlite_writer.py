@@ -1,11 +1,12 @@
 """Writes to SQLite: one at a time, and sharing a commit when several are waiting."""
 
+import os
 import sys
 import threading
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -27,8 +28,10 @@ class SqliteWriter:
     """No write returns before the commit that holds it is on disk, and one that fails undoes only
     itself. A disk may take 10 ms over a commit, which would otherwise cap the whole site."""
 
-    def __init__(self, engine: sa.Engine, lock_file: Path) -> None:
-        self._engine, self._lock_file = engine, lock_file
+    def __init__(self, engine: sa.Engine, file: Path) -> None:
+        self._engine, self._file, self._lock_file = engine, file, Path(f"{file}-lock")
+        self._opened: os.stat_result | None = None
+        sa.event.listen(engine, "connect", self._note_the_file)
         self._turn, self._waiting = threading.Lock(), deque[None]()
         self._batch: _Batch | None = None
 
@@ -68,9 +71,22 @@ class SqliteWriter:
     def _begin(self) -> _Batch:
         with ExitStack() as held:
             connection = held.enter_context(self.alone())
+            self._refuse_if_moved()
             # A plain BEGIN would fail at its first write if another had come between.
             connection.exec_driver_sql("BEGIN IMMEDIATE")
             return _Batch(connection, held.pop_all())
+
+    def _note_the_file(self, *_: object) -> None:
+        self._opened = self._opened or self._file.stat()
+
+    def _refuse_if_moved(self) -> None:
+        """SQLite would go on writing to a file that has been deleted, and call that saved."""
+        with suppress(FileNotFoundError):
+            now = self._file.stat()
+            if now.st_size and self._opened and os.path.samestat(self._opened, now):
+                return
+        lost = OSError(f"{self._file} has been moved, emptied or replaced since it was opened")
+        raise sa.exc.OperationalError(None, None, lost)
 
     def _commit(self, batch: _Batch) -> None:
         self._batch = None

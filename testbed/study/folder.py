@@ -42,6 +42,9 @@ class Study:
     def media(self) -> Path:
         return self.root / (self.settings.catalog.media or "")
 
+    def version_ids(self) -> set[str]:
+        return {file.stem for file in self.versions.glob("*.npz")}
+
     def lock(self) -> FileLock:
         """Held while building or migrating, so that two commands never do so at once."""
         self.built.mkdir(exist_ok=True)

@@ -115,14 +115,14 @@ def predict(
     out: Path,
 ) -> None:
     """Estimate rt (s) and tp (kbps) for each user and service in the table PAIRS."""
-    from analysis.outputs import Kind, result_file
+    from analysis.outputs import result_file
     from analysis.tables import write_csv
     from predictor import load_model
+    from testbed.qos.earlier import predictions_kind
     from testbed.qos.tables import read_pairs
 
-    # Predictions look just like measurements, so only their receipt tells them apart.
     inputs = [model_path, pairs_path, users, services]
-    with result_file(out, Kind("a table of predictions"), inputs) as file:
+    with result_file(out, predictions_kind(model_path), inputs) as file:
         model = load_model(model_path)
         pairs, new_users, new_services = read_pairs(pairs_path, users, services, columns)
         table = model.predict(

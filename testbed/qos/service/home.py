@@ -12,7 +12,7 @@ from typing import Any
 import polars as pl
 from filelock import FileLock
 
-from analysis.outputs import replacing
+from analysis.outputs import gitignore, replacing
 from predictor.data.addresses import with_prefixes_only
 from predictor.data.attributes import SCHEMA
 from predictor.data.measurements import Measurements
@@ -40,6 +40,7 @@ class Home:
     def prepare(self) -> str:
         """Make the folder, and return the token: the environment's, or one that is kept here."""
         self.folder.mkdir(mode=0o700, exist_ok=True)
+        gitignore.ignore(self.folder, ["*"])
         for name in ("pending", "absorbed"):
             (self.folder / name).mkdir(exist_ok=True)
         token = os.environ.get(TOKEN_VARIABLE)

@@ -16,6 +16,8 @@ from testbed.errors import StudyError
 from testbed.simulation.assumptions import scenarios
 from testbed.simulation.experiment import Experiment
 from testbed.simulation.measures import RATIOS, difference, ratio
+from testbed.study.folder import Study
+from testbed.study.inputs import named_inputs
 
 # The report's outcomes, as the simulator's results.
 OUTCOMES = {
@@ -91,7 +93,8 @@ def participants_needed(
 
 def needs_file(out: Path, study: Path) -> AbstractContextManager[Path]:
     header = by_header([field.name for field in fields(Need)])
-    return result_file(out, Kind("a power table", header, place_marks(study, out)))
+    kind = Kind("a power table", header, place_marks(study, out))
+    return result_file(out, kind, named_inputs(Study.open(study)))
 
 
 def write_needs(needs: list[Need], path: Path) -> None:

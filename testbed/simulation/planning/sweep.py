@@ -5,12 +5,14 @@ import json
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from importlib.metadata import version as release_of
 from itertools import product
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
+from analysis.dataset.manifest import without_local_paths
 from analysis.outputs import Earlier, Kind, place_marks, result_folder
 from analysis.outputs.kinds import head_of
 from analysis.tables import write_csv
@@ -24,6 +26,7 @@ from testbed.study.building import build, catalog_settings
 from testbed.study.catalogs.gathering import gather_catalog
 from testbed.study.catalogs.stored import BuiltCatalog
 from testbed.study.folder import Study, stamp
+from testbed.study.inputs import named_inputs
 from testbed.study.versions.assembly import make_version
 from testbed.study.versions.ingredients import Ingredients, ingredient_files, read_ingredients
 
@@ -71,7 +74,7 @@ def sweep(
     out = Path(out)
     marks = place_marks(Path(folder), out)
     kind = Kind("a sweep", _without_receipt, marks, _FILES)
-    with result_folder(out, kind) as staging:
+    with result_folder(out, kind, named_inputs(studies[0])) as staging:
         shared, points = _prepare(Study.open(folder), studies, sessions, seed)
         files = _finish(out / "points", shared, points, workers, scheduler, progress)
         results = _table(combinations, files)
@@ -107,7 +110,7 @@ def _finish(
     progress(done, len(points))
     jobs = run_jobs(_simulate, shared, list(missing.values()), workers=workers, scheduler=scheduler)
     for point, summary in jobs:
-        write_json(kept / point.file_name, summary)
+        write_json(kept / point.file_name, without_local_paths(summary))
         progress(done := done + 1, len(points))
     return files
 
@@ -142,7 +145,7 @@ def _prepare(
     catalogs: dict[str, tuple[BuiltCatalog, str]] = {}
     places: dict[str, int] = {}
     shared: list[Ingredients] = []
-    points = []
+    points, release = [], release_of("qosrec")
     for study in studies:
         source = json.dumps(catalog_settings(study))
         if source not in catalogs:
@@ -157,7 +160,7 @@ def _prepare(
             shared.append(read_ingredients(study, built))
         viewers = viewers_of(study)
         all_inputs = [key, study.settings.model_dump(), viewers.model_dump(), sessions, seed]
-        name = hashlib.sha256(json.dumps(all_inputs).encode()).hexdigest()[:16]
+        name = hashlib.sha256(json.dumps([release, all_inputs]).encode()).hexdigest()[:16]
         points.append(_Point(study.settings, viewers, places[key], sessions, seed, f"{name}.json"))
     return shared, points
 
