@@ -11,6 +11,7 @@ from collections.abc import Callable
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from analysis.errors import Occupied
 from analysis.outputs import Kind, result_folder
 from testbed.errors import StudyError
 
@@ -47,10 +48,7 @@ def download_archive(
         names = _unpack(url, archive, staging, members)
         for name in (name for name in names if (out / name).is_file()):
             if not filecmp.cmp(staging / name, out / name, shallow=False):
-                raise StudyError(
-                    f"{out / name} exists and differs from the download. "
-                    "Move it, or choose another folder."
-                )
+                raise Occupied(out / name, "exists and differs from the download")
             (staging / name).unlink()
     return [out / name for name in names]
 

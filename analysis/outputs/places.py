@@ -24,6 +24,9 @@ _SIGNS = {
     "a dataset": ("datapackage.json", rb'\{\s*"name": "qosrec-dataset"'),
     "a simulation": ("summary.json", rb'\{\s*"format": \d+,\s*"source": "simulated"'),
     "a report": ("results.json", rb'\{\s*"format_version": \d+,\s*"qosrec"'),
+    "a reproduction": ("reproduction.md", rb"# Reproducing the paper"),
+    "a sweep": ("sweep.csv", rb".*,arm,sessions,views,"),
+    "an evaluation": ("protocol.txt", rb"Protocol: [\d,]+ measured cells"),
 }
 
 

@@ -5,6 +5,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from analysis import Occupied
 from testbed import download
 from testbed.download import download_archive
 from testbed.errors import StudyError
@@ -91,7 +92,7 @@ def test_fetching_again_is_harmless_and_keeps_a_changed_file(serve, tmp_path):
     for _ in range(2):
         download_archive(serve(), tmp_path, members=texts)
     (tmp_path / "a.txt").write_text("mine")
-    with pytest.raises(StudyError, match="differs from the download"):
+    with pytest.raises(Occupied, match="differs from the download"):
         download_archive(serve(), tmp_path, members=texts)
     assert (tmp_path / "a.txt").read_text() == "mine"
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from analysis.errors import DataError, Occupied
+from analysis.errors import Occupied
 from analysis.outputs import Earlier, Kind, result_file
 from analysis.outputs.staging import HIDDEN_PREFIX
 from analysis.tables import read_text
@@ -68,7 +68,7 @@ def _prove(backup: Path, scratch: Path) -> None:
         put_back(backup, scratch / "restored", SQLITE)
         restored = Study.open(scratch / "restored")
         export_study(restored, scratch / "exported", file_format="parquet", include_test=True)
-    except (StudyError, DataError) as error:
+    except Exception as error:
         raise StudyError(
             f"The new backup could not be restored and exported, and was not kept: {error}"
         ) from error
