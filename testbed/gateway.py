@@ -5,6 +5,7 @@ the app. Where the app answers with a file, aiohttp sends it, and deals with ran
 """
 
 import asyncio
+import errno
 import io
 import logging
 import socket
@@ -20,10 +21,12 @@ from aiohttp.http import HttpProcessingError
 from flask import Flask
 from werkzeug.wsgi import ClosingIterator, FileWrapper
 
-BACKLOG = 2048
+from testbed.connections import accept_for_ever
+
 IDLE_S = 20
 UPLOAD_S = 120
 GRACE_S = 1
+_CLIENT_IS_GONE = (errno.ETIMEDOUT, errno.EHOSTUNREACH, errno.ENETUNREACH)
 
 _log = logging.getLogger(__name__)
 
@@ -35,15 +38,17 @@ async def answering(app: Flask, listener: socket.socket, threads: int) -> AsyncI
     pool = ThreadPoolExecutor(threads)
 
     async def handle(request: web.Request) -> web.StreamResponse:
-        body = b""
-        try:
-            if request.body_exists:
+        # The app refuses a body that is too long by its length alone, in its own words.
+        body, length = b"", request.content_length or 0
+        if request.body_exists and length <= largest:
+            try:
                 async with asyncio.timeout(UPLOAD_S):
                     body = await request.read()
-            length = len(body)
-        except web.HTTPRequestEntityTooLarge:
-            # The app refuses it by this length, in its own words.
-            length = largest + 1
+                length = len(body)
+            except web.HTTPRequestEntityTooLarge:
+                length = largest + 1
+            except TimeoutError:
+                raise web.HTTPRequestTimeout from None
         return await loop.run_in_executor(pool, _ask, app, _environ(request, body, length))
 
     front = web.Application(client_max_size=largest)
@@ -57,11 +62,13 @@ async def answering(app: Flask, listener: socket.socket, threads: int) -> AsyncI
         shutdown_timeout=GRACE_S,
     )
     await runner.setup()
+    assert runner.server
     with pool:
+        accepting = asyncio.create_task(accept_for_ever(listener, runner.server))
         try:
-            await web.SockSite(runner, listener, backlog=BACKLOG).start()
             yield
         finally:
+            accepting.cancel()
             await runner.cleanup()
 
 
@@ -118,7 +125,9 @@ def _without_client(record: logging.LogRecord) -> bool:
     """aiohttp's messages name the client, and a client's own mishaps are no news."""
     record.msg, record.args = "A request failed.", ()
     error = record.exc_info[1] if record.exc_info else None
-    return not isinstance(error, HttpProcessingError | web.RequestPayloadError | ConnectionError)
+    if isinstance(error, OSError):
+        return not (isinstance(error, ConnectionError) or error.errno in _CLIENT_IS_GONE)
+    return not isinstance(error, HttpProcessingError | web.RequestPayloadError)
 
 
 _log.addFilter(_without_client)

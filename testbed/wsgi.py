@@ -1,6 +1,7 @@
 """The production web server: a process for each worker, or on Windows a single one."""
 
 import asyncio
+import gc
 import os
 import socket
 import sys
@@ -10,8 +11,7 @@ from typing import Any
 
 from flask import Flask
 
-from testbed.connections import allow_many_connections
-from testbed.errors import StudyError
+from testbed.connections import BACKLOG, allow_many_connections, listen
 
 HEARTBEAT_S = 0.5
 
@@ -27,14 +27,7 @@ def run_server(
 ) -> None:
     """Serve until stopped. `make_app` runs in each worker. No client address is logged."""
     allow_many_connections()
-    family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    try:
-        listener = socket.create_server((host, port), family=family)
-    except OSError as error:
-        raise StudyError(
-            f"Cannot listen on {host}, port {port}: {error.strerror}. "
-            "Choose another with --host or --port."
-        ) from error
+    listener = listen(host, port)
     ready()
     if sys.platform == "win32":
         # Desktop editions run only two TransmitFile calls at once, so a third video would wait.
@@ -51,6 +44,8 @@ async def _work(
     # Not earlier: aiohttp reads its environment variables as it is imported.
     from testbed.gateway import answering
 
+    # What is loaded by now stays, and the collector would stop every request to walk through it.
+    gc.freeze()
     async with answering(app, listener, threads):
         while goes_on():
             await asyncio.sleep(HEARTBEAT_S)
@@ -76,6 +71,7 @@ def _supervise(
 
     options = {
         "bind": f"fd://{listener.detach()}",
+        "backlog": BACKLOG,
         "workers": workers,
         "worker_class": LoopWorker,
         "graceful_timeout": 5,

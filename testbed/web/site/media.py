@@ -15,7 +15,8 @@ blueprint = Blueprint("media", __name__, url_prefix="/media/<string(length=12):v
 @blueprint.get("/<int:video>")
 def video(version_id: str, video: int) -> Response:
     version, height_px = _version(version_id, video), request.args.get("height", type=int)
-    return _send(video_file(live_study().study, version, video, height_px), "video/mp4")
+    path = video_file(live_study().study, version, video, height_px)
+    return _send(path, "video/webm" if path and path.suffix.lower() == ".webm" else "video/mp4")
 
 
 @blueprint.get("/<int:video>.jpg")
