@@ -1,6 +1,6 @@
 """Puts the site and the dashboard together, at whatever address a proxy gives them."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from datetime import timedelta
 from typing import Any
 from urllib.parse import urlsplit
@@ -10,27 +10,27 @@ from werkzeug.middleware.dispatcher import DispatcherMiddleware
 from werkzeug.middleware.proxy_fix import ProxyFix
 
 from testbed.sessions.live import LiveStudy
-from testbed.web.base import new_app
+from testbed.web.base import Wsgi, new_app
 from testbed.web.dashboard.app import create_dashboard
-from testbed.web.site import entry, failures, health, media, steps
+from testbed.web.site import entry, failures, health, media, previews, steps
 from testbed.web.site.pages import Pages
 
 PARTICIPANT_COOKIE_LASTS = timedelta(days=30)
-Wsgi = Callable[..., Iterable[bytes]]
 
 
 def create_app(live: LiveStudy) -> Flask:
     site = new_app(live, "study", PARTICIPANT_COOKIE_LASTS)
     site.extensions["pages"] = Pages(live)
-    for area in (health, entry, steps, media, failures):
+    for area in (health, previews, entry, steps, media, failures):
         site.register_blueprint(area.blueprint)
     dashboard = create_dashboard(live)
+    site.extensions["health"] = dashboard.extensions["health"] = health.Health(live.database)
 
     server = live.study.settings.server
     prefix = urlsplit(server.public_url or "").path.rstrip("/")
     site.config["SESSION_COOKIE_PATH"] = prefix or "/"
     dashboard.config["SESSION_COOKIE_PATH"] = prefix or "/"
-    wsgi: Wsgi = DispatcherMiddleware(site.wsgi_app, {"/dashboard": dashboard})
+    wsgi: Wsgi = DispatcherMiddleware(previews.in_tabs(site.wsgi_app), {"/dashboard": dashboard})
     if prefix:
         wsgi = _mounted_at(prefix, wsgi)
     if proxies := bool(server.public_url) if server.proxies is None else server.proxies:

@@ -2,6 +2,7 @@
 
 import hashlib
 import mimetypes
+from collections.abc import Callable, Iterable
 from datetime import timedelta
 from pathlib import Path
 
@@ -11,6 +12,8 @@ from flask_wtf import CSRFProtect
 from testbed.sessions.keys import derived_key
 from testbed.sessions.live import LiveStudy
 from testbed.web.cookies import Cookies
+
+Wsgi = Callable[..., Iterable[bytes]]
 
 MAX_BODY_BYTES = 512_000
 CONTENT_POLICY = {

@@ -6,6 +6,7 @@ import re
 import resource
 import signal
 import sys
+import time
 from contextlib import ExitStack, closing, contextmanager
 from types import SimpleNamespace
 from urllib.parse import urlencode
@@ -152,8 +153,10 @@ def test_health_follows_the_disk_and_ctrl_c_stops_the_server_quietly(system, tmp
         limit_files_to((tmp_path / "study" / "study.db-wal").stat().st_size + 100_000)
         statuses = (consent(site, X_Forwarded_For=f"192.0.2.{n}").status for n in range(100))
         assert 503 in statuses
+        time.sleep(0.5)
         assert site.ask("/healthz").status == 503
         limit_files_to(resource.RLIM_INFINITY)
+        time.sleep(0.5)
         assert site.ask("/healthz").status == 200
 
         with slow_download(site.url, site.cookie, site.source, "0-") as viewer:
