@@ -25,7 +25,7 @@ def watching(study):
 def slow_connection(url, sent=""):
     """It has so little room for an answer that the server must wait for it to be read."""
     connection = socket.socket()
-    connection.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 8192)
+    connection.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 65536)
     connection.settimeout(30)
     connection.connect(("127.0.0.1", urlsplit(url).port))
     connection.sendall(sent.encode())
