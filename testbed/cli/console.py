@@ -1,9 +1,13 @@
 """What commands print: tables on standard output, progress on standard error."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 
 import click
+
+from testbed import progress_file
 
 
 def note(message: str) -> None:
@@ -29,6 +33,10 @@ def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
 @contextmanager
 def progress_bar(description: str) -> Iterator[Callable[[int, int], None]]:
     """Yield a function of (done, total) that moves a bar, which shows only on a terminal."""
+    if file := os.environ.get(progress_file.VARIABLE):
+        yield progress_file.reporter(Path(file), description)
+        return
+
     from rich.console import Console
     from rich.progress import Progress
 

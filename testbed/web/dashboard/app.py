@@ -1,24 +1,24 @@
 """Builds the dashboard."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 
 from flask import Flask
 
 from testbed.sessions.live import LiveStudy
 from testbed.web.base import new_app
-from testbed.web.dashboard import downloads, login, monitoring
-
-LOGIN_LASTS = timedelta(hours=12)
+from testbed.web.dashboard import downloads, failures, login, monitoring
+from testbed.web.dashboard.preparing import Downloads
 
 
 def create_dashboard(live: LiveStudy) -> Flask:
-    app = new_app(live, "dashboard", LOGIN_LASTS)
+    app = new_app(live, "dashboard", login.LASTS)
     settings = live.study.settings
     app.jinja_env.globals.update(
         words={"title": settings.text(settings.title)}, language="en", direction="ltr"
     )
     app.jinja_env.filters.update(figure=_figure, moment=_moment)
-    for area in (login, monitoring, downloads):
+    app.extensions["downloads"] = Downloads(live.study)
+    for area in (login, monitoring, downloads, failures):
         app.register_blueprint(area.blueprint)
     return app
 

@@ -1,64 +1,63 @@
-"""Downloads. Each is made by the command line in a process of its own, to keep the site quick."""
+"""Asking for a download, waiting for it, and fetching it."""
 
-import os
-import shutil
-import subprocess
-import sys
-import tempfile
-from pathlib import Path
-
-from filelock import FileLock, Timeout
-from flask import Blueprint, abort, render_template, send_file
+from flask import Blueprint, abort, current_app, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from testbed.web.base import live_study
+from testbed.progress_file import Progress
+from testbed.web.base import file_response
+from testbed.web.dashboard.preparing import KEPT_S, Downloads, Failed, Order, Ready
 
 blueprint = Blueprint("downloads", __name__)
 
-# The command, the name of its output, and the file to send.
-_DOWNLOADS = {
-    "dataset": ("export", "dataset", "dataset.zip"),
-    "report": ("analyze", "report", "report/report.html"),
-    "payments": ("payments", "payments.csv", "payments.csv"),
-    "backup": ("backup", "backup.zip", "backup.zip"),
-}
-
 
 @blueprint.post("/download/<name>")
-def download(name: str) -> ResponseReturnValue:
-    command, out, file = _DOWNLOADS.get(name) or abort(404)
-    study = live_study().study
-    scratch = Path(tempfile.mkdtemp(prefix="qosrec-"))
-    try:
-        with FileLock(study.built / f"{name}.lock", timeout=0):
-            ran = subprocess.run(
-                [
-                    sys.executable,
-                    "-P",
-                    "-m",
-                    "testbed",
-                    command,
-                    study.root,
-                    "--out",
-                    scratch / out,
-                ],
-                env={**os.environ, "PYTHONPATH": str(Path(__file__).parents[3])},
-                capture_output=True,
-                text=True,
-                check=False,
-            )
-        if ran.returncode:
-            problem = ran.stderr.strip().rpartition("Error: ")[2]
-            return render_template("dashboard/problem.html", problem=problem), 409
-        if name == "dataset":
-            shutil.make_archive(str(scratch / out), "zip", scratch / out)
-        # The open file outlives its folder.
-        response = send_file(scratch / file, as_attachment=True, conditional=False)
-        response.make_sequence()
-        response.headers["Cache-Control"] = "no-store"
-        return response
-    except Timeout:
-        problem = f"The {name} is being prepared already. Try again when that is done."
-        return render_template("dashboard/problem.html", problem=problem), 409
-    finally:
-        shutil.rmtree(scratch, ignore_errors=True)
+def order(name: str) -> ResponseReturnValue:
+    download = _downloads().place(_order_for(name))
+    return redirect(url_for(".wait", download_id=download.id), 303)
+
+
+@blueprint.get("/downloads/<download_id>")
+def wait(download_id: str) -> ResponseReturnValue:
+    state = _state(download_id)
+    if isinstance(state, Failed):
+        abort(409, state.problem)
+    values = {"progress": state} if isinstance(state, Progress) else {"file": state.file.name}
+    address = url_for(".fetch", download_id=download_id)
+    return render_template("dashboard/download.html", address=address, kept_s=KEPT_S, **values)
+
+
+@blueprint.get("/downloads/<download_id>/file")
+def fetch(download_id: str) -> ResponseReturnValue:
+    state = _state(download_id)
+    if not isinstance(state, Ready):
+        return redirect(url_for(".wait", download_id=download_id))
+    response = file_response(state.file, "application/octet-stream", "no-store")
+    response.headers.set("Content-Disposition", "attachment", filename=state.file.name)
+    return response
+
+
+def _order_for(name: str) -> Order:
+    """A file's name shows each choice that went into it."""
+    version = request.form.get("version", "")
+    if version and not (version.isascii() and version.isalnum()):
+        abort(400)
+    private = {"-private": "--include-private"} if "private" in request.form else {}
+    tests = {"-with-tests": "--include-test"} if "tests" in request.form else {}
+    only = {f"-{version}": f"--only=version={version}"} if version else {}
+    command, chosen, out, result, suffix = {
+        "dataset": ("export", private | tests, "dataset", "dataset", ".zip"),
+        "report": ("analyze", only | tests, "report", "report/report.html", ".html"),
+        "payments": ("payments", {}, "payments.csv", "payments.csv", ".csv"),
+        "backup": ("backup", {}, "backup.zip", "backup.zip", ".zip"),
+    }.get(name) or abort(404)
+    return Order(command, tuple(chosen.values()), out, result, "".join([name, *chosen, suffix]))
+
+
+def _state(download_id: str) -> Progress | Ready | Failed:
+    download = _downloads().find(download_id)
+    gone = f"A download is kept for {KEPT_S // 60} minutes. Please ask for this one again."
+    return (download and download.state()) or abort(410, gone)
+
+
+def _downloads() -> Downloads:
+    return current_app.extensions["downloads"]
