@@ -1,10 +1,9 @@
-// The watch page: joins the player, the stars and the outbox.
+// The watch page: joins the player, the answers and the outbox.
 
+import { Answers } from "./answers.js";
 import { Outbox } from "./outbox.js";
-import { attachControls } from "./player/controls.js";
-import { OwnVideo } from "./player/own-video.js";
-import { StallScheduler } from "./player/scheduler.js";
-import { TabMemory } from "./tab-memory.js";
+import { startPlayback } from "./player/playback.js";
+import { takeOver } from "./takeover.js";
 
 const HEARTBEAT_MS = 10_000;
 const NOTICE_MS = 4000;
@@ -13,121 +12,88 @@ const form = document.querySelector("form.watch");
 const [notice, saving] = ["notice", "saving"].map((id) => document.getElementById(id));
 const settings = JSON.parse(form.dataset.player);
 const showCurrentPage = () => location.replace(location.href);
+let playback = null;
+let isLeaving = false;
 
+// Until the rest has started, the browser must not send the form by itself.
+form.addEventListener("submit", (event) => event.preventDefault());
+const isLive = () => !form.hidden && !isLeaving;
+
+/** Put a message in place of the page, which can record nothing more. */
+function retire(message) {
+  if (form.hidden) return;
+  playback?.stop();
+  form.hidden = true;
+  document.getElementById(message).hidden = false;
+}
+
+const { page, place, unsent, forget } = await takeOver(settings, () => retire("elsewhere"));
 const outbox = new Outbox({
   address: form.action,
   token: form.elements.csrf_token.value,
-  key: settings.key,
+  page,
+  unsent,
   report(status) {
-    if (status === "refused") showCurrentPage();
+    if (status === "refused") retire("refused");
+    else if (status === "superseded" && !isLeaving) retire("elsewhere");
     else if (status === "offline") notice.textContent = notice.dataset.offline;
     else if (notice.textContent === notice.dataset.offline) notice.textContent = "";
     if (status === "saved" && saving.textContent) saving.textContent = saving.dataset.saved;
   },
 });
+const log = (type, fields) => outbox.add(type, { position_s: playback?.position_s ?? place.value.position_s, ...fields });
 
-// On a reload the page can be rendered before its last events arrive, so the tab keeps its own mark.
-const mark = new TabMemory(`${settings.key}/mark`, { position_s: 0, stall_s: -1 });
-const start_s = Math.max(settings.start_s, mark.value.position_s);
-function log(type, fields) {
-  outbox.add(type, fields);
-  mark.value = { position_s: fields.position_s, stall_s: fields.planned_position_s ?? mark.value.stall_s };
-}
-const follow = ({ startup_ms, stalls }) =>
-  scheduler.follow({ startup_ms: start_s ? 0 : startup_ms, stalls: stalls.filter(([at_s]) => at_s > mark.value.stall_s) });
-
-const media = settings.youtube
-  ? new (await import("./player/youtube.js")).YoutubeVideo(document.getElementById("embed"), settings.source, start_s)
-  : new OwnVideo(form.querySelector("video"), settings.source, start_s);
-const scheduler = new StallScheduler(media, log);
-attachControls(form.querySelector(".player"), scheduler, media);
-
-if (settings.plan) follow(settings.plan);
-else {
-  media.ready.then(async () => {
-    if (!Number.isFinite(media.duration)) return fail("endless");
-    const answer = await outbox.post("plan", new URLSearchParams({ duration_s: media.duration }));
-    follow(await answer.json());
-  });
-}
-
-async function leave(action, fields) {
-  if (form.hasAttribute("aria-busy")) return;
-  form.setAttribute("aria-busy", "true");
-  scheduler.stop();
-  await outbox.close(action, fields);
-  showCurrentPage();
-}
-
-function fail(detail) {
-  scheduler.log("error", { detail });
-  leave("failure");
-}
-media.addEventListener("ended", () => outbox.flush());
-media.addEventListener("failed", ({ detail }) => fail(detail));
-document.getElementById("give-up").addEventListener("click", () => fail("gave up waiting"));
-
-function showMeaning(star) {
-  const question = star.closest("fieldset");
-  question.classList.remove("missing");
-  question.querySelector(".meaning").textContent = star.getAttribute("aria-label").replace(/^.*: /, "");
-}
-for (const { type, detail, stars } of outbox.pending) {
-  if (type === "rating") form.elements[detail].value = stars;
-}
-form.querySelectorAll(".stars :checked").forEach(showMeaning);
-form.addEventListener("change", ({ target }) => {
-  if (target.type !== "radio") return;
-  showMeaning(target);
+const answers = new Answers(form, settings.key, outbox.pending, (detail, stars) => {
   saving.textContent = saving.dataset.saving;
-  scheduler.log("rating", { detail: target.name, stars: Number(target.value) });
+  log("rating", { detail, stars });
   outbox.flush();
 });
 
-const draft = new TabMemory(`${settings.key}/comment`, "");
-form.querySelectorAll("textarea").forEach((comment) => {
-  comment.value ||= draft.value;
-  comment.addEventListener("input", () => (draft.value = comment.value));
-});
-// Enter on a star would press the form's first button, and so pick the first recommendation.
-form.addEventListener("keydown", (event) => event.key === "Enter" && event.target.type === "radio" && event.preventDefault());
+async function leave(action, fields, button) {
+  if (!isLive()) return;
+  isLeaving = true;
+  answers.lock(button);
+  playback?.stop();
+  if (!(await outbox.close(action, fields))) return;
+  forget();
+  if (action === "submit") answers.draft.erase();
+  showCurrentPage();
+}
+
+if (settings.source && isLive()) {
+  playback = startPlayback(settings, place, outbox, (fields) => leave("failure", new URLSearchParams(fields)));
+}
 
 function remind(text) {
   notice.textContent = text;
   setTimeout(() => notice.textContent === text && (notice.textContent = ""), NOTICE_MS);
 }
-form.addEventListener("submit", (event) => {
-  event.preventDefault();
-  const missing = form.querySelectorAll(".stars :invalid");
-  missing.forEach((star) => star.closest("fieldset").classList.add("missing"));
-  if (missing.length) {
-    missing[0].focus();
-    return remind(notice.dataset.rate);
-  }
-  if (scheduler.state !== "ended" && scheduler.position < settings.min_watch_s) {
-    return remind(notice.dataset.watch);
-  }
-  const fields = new URLSearchParams(new FormData(form));
-  if (event.submitter?.name) fields.set(event.submitter.name, event.submitter.value);
-  leave("submit", fields);
+form.addEventListener("submit", ({ submitter }) => {
+  if (answers.markMissing()) remind(notice.dataset.rate);
+  else if (playback?.left_to_watch_s > 0) remind(notice.dataset.watch);
+  else leave("submit", answers.fields(submitter), submitter);
 });
 
 let hiddenAt = document.hidden ? performance.now() : null;
-document.addEventListener("visibilitychange", () => {
-  if (form.hasAttribute("aria-busy")) return;
-  if (document.hidden) {
+function noteVisibility(isHidden) {
+  if (isLive() && isHidden && hiddenAt === null) {
     hiddenAt = performance.now();
-    scheduler.pause();
-    scheduler.log("hidden");
-  } else if (hiddenAt !== null) {
-    scheduler.log("visible", { duration_ms: Math.round(performance.now() - hiddenAt) });
+    playback?.pause();
+    log("hidden");
+  } else if (isLive() && !isHidden && hiddenAt !== null) {
+    log("visible", { duration_ms: Math.round(performance.now() - hiddenAt) });
+    hiddenAt = null;
   }
   outbox.flushNow();
-});
+}
+document.addEventListener("visibilitychange", () => noteVisibility(document.hidden));
+addEventListener("pagehide", () => noteVisibility(true));
 // A page that comes back from the browser's history may be for a step that has passed.
 addEventListener("pageshow", ({ persisted }) => persisted && showCurrentPage());
 setInterval(() => {
-  if (scheduler.state === "playing" && !outbox.pending.length) scheduler.log("progress");
+  playback?.report();
   outbox.flush();
 }, HEARTBEAT_MS);
+// By this the server knows the newest page, and tells one on another device to stop.
+if (settings.resumed && isLive()) log("progress");
 outbox.flush();

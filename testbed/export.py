@@ -5,8 +5,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, fields
 from pathlib import Path
+from typing import Any
 
 import polars as pl
+import sqlalchemy as sa
 
 from analysis import About, Dataset, DatasetWriter, load_data
 from analysis.dataset.manifest import FileFormat
@@ -43,7 +45,7 @@ def export_study(
             version: load_record(study.versions, version)
             for version in dumps.versions_used(connection, include_test)
         }
-        about = _about(study, records, counters.read(connection, counters.WITHDRAWN))
+        about = _about(study, records, _withdrawals(connection))
         with DatasetWriter(out, about, file_format, include_private) as writer:
             for done, (version, record) in enumerate(records.items()):
                 progress(done, len(records))
@@ -72,7 +74,12 @@ def open_data(path: str | Path, include_test: bool = False) -> Iterator[Dataset]
         yield load_data(folder)
 
 
-def _about(study: Study, records: dict[str, VersionRecord], withdrawn: int) -> About:
+def _withdrawals(connection: sa.Connection) -> dict[str, Any]:
+    total = counters.read(connection, counters.WITHDRAWN)
+    return {"withdrawn": total, "withdrawn_by_arm": counters.withdrawals(connection)}
+
+
+def _about(study: Study, records: dict[str, VersionRecord], withdrawals: dict[str, Any]) -> About:
     settings = study.settings
     seeds = {record.settings["seed"] for record in records.values()} or {settings.seed}
     assumed = (network_assumptions(record.settings, record.notes) for record in records.values())
@@ -81,7 +88,7 @@ def _about(study: Study, records: dict[str, VersionRecord], withdrawn: int) -> A
         source="live",
         seed=seeds.pop() if len(seeds) == 1 else None,
         versions={version: shareable(record.settings) for version, record in records.items()},
-        notes={"withdrawn": withdrawn, "versions": {v: r.notes for v, r in records.items()}},
+        notes={**withdrawals, "versions": {v: r.notes for v, r in records.items()}},
         assumptions=list(dict.fromkeys(line for lines in assumed for line in lines)),
     )
 
@@ -118,7 +125,10 @@ def _views(rows: pl.DataFrame) -> pl.DataFrame:
     plans = pl.DataFrame(
         [totals(text) for text in rows["plan"].drop_nulls().unique()], schema, orient="row"
     )
-    rows = rows.join(plans, "plan", "left", maintain_order="left")
+    # No stall can be planned in a video whose length never became known.
+    rows = rows.join(plans, "plan", "left", maintain_order="left").with_columns(
+        pl.when(pl.col("duration_s").is_not_null()).then(pl.col(names[1:]))
+    )
     return _with_times(rows, "opened_at", "closed_at").select(
         column.name for column in VIEWS.columns if column.name in rows.columns
     )

@@ -20,14 +20,18 @@ from tests.processes import QOSREC, free_port, running, wait_for_page
 STARS = {"interest": 4, "qos": 2, "qor": 5, "qoe": 3}
 
 
-def write_study(folder, videos=40, clip=None, **settings):
+def write_study(folder, videos=40, clip=None, youtube=False, duration_s=30, **settings):
     """A ring of videos, each related to the next eight. Even ones are cached, and 0 to 5 trend.
 
-    They all play `clip`; without one they have an address that nothing ever fetches.
+    They all play `clip`, or are embeds; otherwise they have an address that nothing ever fetches.
     """
     folder.mkdir(parents=True, exist_ok=True)
     column, source = ("file", clip) if clip else ("url", "http://127.0.0.1/clip.mp4")
-    rows = [f"v{n},Video {n},{videos - n},{int(n < 6)},30,{source}" for n in range(videos)]
+    if youtube:
+        column, source = "youtube_id", "standinclip"
+    rows = [
+        f"v{n},Video {n},{videos - n},{int(n < 6)},{duration_s},{source}" for n in range(videos)
+    ]
     header = f"id,title,views,trending,duration_s,{column}"
     (folder / "videos.csv").write_text("\n".join([header, *rows]))
     edges = [f"v{n},v{(n + hop) % videos}" for n in range(videos) for hop in range(1, 9)]
@@ -123,9 +127,11 @@ class Participant:
         self.count += len(events)
         return json.dumps(numbered)
 
-    def send_events(self, batch, action=None):
+    def send_events(self, batch, action=None, **sender):
+        """`sender` is the page's number and its clock."""
         address = (action or self.action).replace("submit", "events")
-        return self.client.post(address, data=batch, headers={"X-CSRFToken": self.token})
+        headers = {"X-CSRFToken": self.token}
+        return self.client.post(address, data=batch, query_string=sender, headers=headers)
 
     def rate(self, place=0, **changes):
         click = {"video": self.offered[place]} if self.offered else {}

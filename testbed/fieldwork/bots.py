@@ -133,7 +133,7 @@ class _Bot:
         if self.plan.assets and player["source"].startswith("/"):
             await self._send("media", urljoin(action, player["source"]), Range="bytes=0-")
         plan = player["plan"]
-        if plan is None:
+        if player["duration_s"] is None:
             plan = json.loads((await self._send("plan", f"{sibling}plan", {"duration_s": "30"}))[0])
         stalls = plan["stalls"][:3]
         interest, qos = self.rng.randint(2, 5), self.rng.randint(1, 2) + (0 if stalls else 3)
@@ -152,7 +152,7 @@ class _Bot:
                 for at_s, length_ms in stalls
             ),
         ]
-        page, count = self.rng.getrandbits(31), 0
+        page, count = player["page"], 0
         for names, earlier in ((RATINGS[:2], played), (RATINGS[2:], [])):
             await asyncio.sleep(self.plan.view_s / 3)
             given = [{"type": "rating", "detail": name, "stars": ratings[name]} for name in names]

@@ -1,4 +1,4 @@
-"""Joining and leaving a study: admission, randomisation and withdrawal."""
+"""Joining a study: consent and randomisation."""
 
 import random
 import re
@@ -8,10 +8,12 @@ from typing import Literal
 
 import sqlalchemy as sa
 
+from testbed.sessions.admission import why_closed
 from testbed.sessions.errors import Refused
 from testbed.sessions.live import LiveStudy
 from testbed.sessions.offers import network_for
 from testbed.sessions.stages import stage_after
+from testbed.sessions.withdrawal import find_withdrawn
 from testbed.store import counters, rows
 from testbed.store.database import Database
 from testbed.store.tables import now_ms
@@ -54,12 +56,23 @@ def arm_of(arrival_number: int, arms: list[str], seed: str) -> str:
 
 
 def entry_is_open(live: LiveStudy, connection: sa.Connection) -> bool:
-    cap = live.study.settings.recruitment.max_participants
-    return (
-        bool(live.current.source_kinds)
-        and not counters.read(connection, counters.ENTRY_CLOSED)
-        and (cap is None or counters.read(connection, counters.PARTICIPANTS) < cap)
-    )
+    return why_closed(live, connection) is None
+
+
+def require_place(live: LiveStudy, connection: sa.Connection) -> None:
+    if closure := why_closed(live, connection):
+        raise Refused("places_held" if closure == "held" else "closed", 403)
+
+
+def earlier_token(
+    live: LiveStudy, connection: sa.Connection, token: str, arrival: Arrival
+) -> str | None:
+    """That of a participant who has consented before, whether or not they have withdrawn since."""
+    if arrival.kind != "participant":
+        return None
+    known = rows.find_recruit(connection, arrival.recruiter_id) if arrival.recruiter_id else None
+    known = known or find_withdrawn(connection, live.secret, token, arrival.recruiter_id)
+    return known.token if known else None
 
 
 def start_session(live: LiveStudy, token: str, arrival: Arrival) -> str:
@@ -68,15 +81,15 @@ def start_session(live: LiveStudy, token: str, arrival: Arrival) -> str:
     with live.database.write() as connection:
         # Arrivals take turns on this row, across all server processes.
         counters.add(connection, counters.PARTICIPANTS, 0)
-        if arrival.recruiter_id and (known := rows.find_recruit(connection, arrival.recruiter_id)):
-            return known.token
-        if known := rows.find_session(connection, token):
-            if (known.kind, known.recruiter_id) == (arrival.kind, arrival.recruiter_id):
-                return token
+        if earlier := earlier_token(live, connection, token, arrival):
+            return earlier
+        known = rows.find_session(connection, token)
+        if known and (known.kind, known.recruiter_id) == (arrival.kind, arrival.recruiter_id):
+            return token
+        if known or rows.find_withdrawn(connection, token=token):
             token = new_token()
         if arrival.kind == "participant":
-            if not entry_is_open(live, connection):
-                raise Refused("closed", 403)
+            require_place(live, connection)
             entries = live.count_try(connection, "entry", arrival.address, lasts_s=60)
             if entries > settings.server.entries_per_minute:
                 raise Refused("busy", 429)
@@ -104,18 +117,6 @@ def start_session(live: LiveStudy, token: str, arrival: Arrival) -> str:
             seen_at=now_ms(),
         )
     return token
-
-
-def withdraw(database: Database, token: str) -> None:
-    """Erase all that a session stored. Only a count stays, and its place under the cap is freed."""
-    with database.write() as connection:
-        counters.add(connection, counters.PARTICIPANTS, 0)
-        if session := rows.lock_session(connection, token):
-            rows.delete_session(connection, session)
-            if session.kind == "participant":
-                counters.add(connection, counters.PARTICIPANTS, -1)
-                counters.add(connection, counters.WITHDRAWN)
-    database.scrub()
 
 
 def set_entry_closed(database: Database, closed: bool) -> None:

@@ -25,6 +25,7 @@ class Visit(NamedTuple):
     connection: sa.Connection
     session: rows.Row
     version: Version
+    study: Study
 
     def update(self, **values: Any) -> None:
         rows.update_session(self.connection, self.session, **values)
@@ -67,4 +68,4 @@ class LiveStudy:
     def _visit(self, connection: sa.Connection, session: rows.Row | None) -> Visit:
         if session is None:
             raise NoSession
-        return Visit(connection, session, self.version(session.version))
+        return Visit(connection, session, self.version(session.version), self.study)

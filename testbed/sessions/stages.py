@@ -15,7 +15,8 @@ from testbed.store import rows
 from testbed.store.tables import now_ms
 from testbed.study.versions.version import Version
 
-# A session whose videos all failed goes to "stranded", which ends it as "done" does.
+# A session whose videos all failed goes to "stranded", which ends it as "done" does. One
+# whose videos are missing on the server waits in "unavailable", which is a kind of "choose".
 STAGES = ("consent", "region", "before", "instructions", "choose", "watch", "after", "done")
 MAX_TEXT = 2000
 # No letters or digits that are mistaken for each other.

@@ -19,11 +19,13 @@ class SessionSettings(Section):
         20, "Trending videos offered at the start, drawn at random.", ge=1, le=200
     )
     exclude_watched: bool = setting(True, "Never offer a video that the session has shown.")
-    require_ratings: bool = setting(True, "All four ratings are needed to go on.")
+    require_ratings: bool = setting(True, "Every rating is needed to go on.")
     comment: bool = setting(True, "Offer a comment box with each video.")
     min_watch_s: float = setting(0.0, "Content that must be played before going on.", ge=0)
     abandoned_after_s: int = setting(
-        3600, "A session that is idle for this long counts as abandoned, until it resumes.", ge=0
+        3600,
+        "A session idle for this long is abandoned, and frees its place. It may resume.",
+        ge=0,
     )
 
 
@@ -61,7 +63,10 @@ class RecruitmentSettings(Section):
         pattern=WEB_ADDRESS,
     )
     max_participants: int | None = setting(
-        None, "Close entry once this many have consented.", example=200, ge=0
+        None,
+        "Close entry while this many have finished or are still active.",
+        example=200,
+        ge=0,
     )
 
     @model_validator(mode="after")

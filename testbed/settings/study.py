@@ -119,8 +119,10 @@ class StudySettings(Section):
         words = self.wording.model_dump()
         if language in self.translations:
             words |= self.translations[language].model_dump(exclude_unset=True)
-        views = str(self.session.views)
-        words = {key: text.replace("{views}", views) for key, text in words.items()}
+        at_least = words["watch_at_least"].replace("{seconds}", f"{self.session.min_watch_s:g}")
+        how_long = at_least if self.session.min_watch_s else words["watch_freely"]
+        for mark, value in (("{how_long}", how_long), ("{views}", str(self.session.views))):
+            words = {key: text.replace(mark, value) for key, text in words.items()}
         return words | {"title": self.text(self.title, language)}
 
     def delivery_in(self, arm: str) -> DeliverySettings:

@@ -36,11 +36,18 @@ class Wording(Section):
     instructions_heading: str = "How it works"
     instructions: str = (
         "Choose a video and press Play. Please turn your sound on.\n\n"
-        "Watch for as long as you like, then answer four short questions with stars.\n\n"
+        "{how_long} Then answer four short questions with stars.\n\n"
         "Pick the next video from the recommendations. After {views} videos you are done."
     )
+    watch_freely: str = "Watch for as long as you like."
+    watch_at_least: str = "Watch at least {seconds} seconds of it, or all of a shorter one."
     choose_heading: str = "Choose your first video"
     replace_heading: str = "That video could not be played. Please choose another."
+    unavailable: str = (
+        "The study's videos are unavailable just now, through no fault of yours. Your place and "
+        "your answers are kept. Please come back later, or tell the researcher."
+    )
+    try_again: str = "Try again"
     progress: str = "Video {step} of {views}"
     rate_heading: str = "Rate this video"
     interest: str = "How interesting was the content?"
@@ -63,7 +70,17 @@ class Wording(Section):
     fullscreen: str = "Full screen"
     ended: str = "The video has ended"
     report_problem: str = "The video will not play"
-    rate_first: str = "Please answer all four questions first."
+    tap_video: str = "Press the play button on the video itself."
+    time_left: str = "Watch {seconds} s more to go on."
+    broken: str = "This video stopped working. Rate what you saw, if you can, and go on."
+    other_tab: str = "The study is open in another tab or window."
+    continue_here: str = "Continue here"
+    youtube_blocked: str = (
+        "YouTube's player could not load. An ad blocker, a privacy setting or your network may be "
+        "stopping it. Allow youtube.com on this site, or open your link in another browser."
+    )
+    youtube_give_up: str = "I cannot fix this. End my session"
+    rate_first: str = "Please answer all the questions first."
     watch_first: str = "Please watch a little more of the video first."
     answer_first: str = "Please answer the required questions."
     saving: str = "Saving…"
@@ -71,6 +88,11 @@ class Wording(Section):
     offline: str = "No connection. Your answers are safe, and we keep trying."
     needs_script: str = "Please turn on JavaScript to play the videos."
     debrief_heading: str = "Thank you. You are done!"
+    stranded_heading: str = "We could not play the videos for you"
+    stranded: str = (
+        "Your session has ended early because of a technical fault, not because of anything you "
+        "did. We have recorded that. Use the code below to claim your credit."
+    )
     debrief: str = (
         "This study asks how playback quality and recommendations together shape the enjoyment "
         "of video. Some videos were interrupted on purpose, and some participants were "
@@ -82,9 +104,16 @@ class Wording(Section):
     withdraw: str = "Withdraw from the study"
     withdraw_help: str = "This erases all your answers and ends your part. It cannot be undone."
     withdraw_confirm: str = "Erase my answers"
+    withdraw_pay: str = (
+        "If you have finished, we keep only your participant id and code, so that you can still be "
+        "credited. You cannot take part again."
+    )
     go_back: str = "Back to the study"
     withdrawn: str = "You have withdrawn, and your answers are erased."
     closed: str = "This study is not taking new participants. Thank you for your interest."
+    places_held: str = (
+        "All places are taken just now. One may come free, so please try again later."
+    )
     bad_link: str = (
         "This link lacks your participant id. Please open the study from the site that invited you."
     )

@@ -9,7 +9,7 @@ PARTICIPANTS, WITHDRAWN, ENTRY_CLOSED = "participants", "withdrawn", "entry clos
 # Written out, because SQLAlchemy has a separate upsert for each database; this suits both.
 _ADD = sa.text(
     "INSERT INTO counters (name, value, expires_at) VALUES (:name, :amount, :expires_at) "
-    "ON CONFLICT (name) DO UPDATE SET value = counters.value + excluded.value RETURNING value"
+    "ON CONFLICT (name) DO UPDATE SET value = counters.value + excluded.value"
 )
 _READ = sa.select(counters.c.value).where(counters.c.name == sa.bindparam("name"))
 _EXPIRE = counters.delete().where(counters.c.expires_at < sa.bindparam("now"))
@@ -21,8 +21,8 @@ def add(connection: sa.Connection, name: str, amount: int = 1, lasts_s: int | No
     if lasts_s:
         connection.execute(_EXPIRE, {"now": now_ms()})
         expires_at = now_ms() + 1000 * lasts_s
-    values = {"name": name, "amount": amount, "expires_at": expires_at}
-    return connection.execute(_ADD, values).scalar_one()
+    connection.execute(_ADD, {"name": name, "amount": amount, "expires_at": expires_at})
+    return read(connection, name)
 
 
 def read(connection: sa.Connection, name: str) -> int:
@@ -31,3 +31,18 @@ def read(connection: sa.Connection, name: str) -> int:
 
 def put(connection: sa.Connection, name: str, value: int) -> None:
     add(connection, name, value - add(connection, name, 0))
+
+
+def count_withdrawal(connection: sa.Connection, version: str, arm: str) -> None:
+    add(connection, WITHDRAWN)
+    add(connection, f"{WITHDRAWN} {version} {arm}")
+
+
+def withdrawals(connection: sa.Connection) -> dict[str, dict[str, int]]:
+    """By version and arm."""
+    counts: dict[str, dict[str, int]] = {}
+    query = sa.select(counters).where(counters.c.name.startswith(f"{WITHDRAWN} "))
+    for row in connection.execute(query.order_by(counters.c.name)):
+        _, version, arm = row.name.split(" ", 2)
+        counts.setdefault(version, {})[arm] = row.value
+    return counts

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import polars as pl
 import sqlalchemy as sa
 
+from analysis.dataset.schema import CUT_SHORT
 from testbed.store.tables import (
     answers,
     events,
@@ -34,6 +35,18 @@ def count_tests(connection: sa.Connection) -> int:
 
 def _counted(include_test: bool) -> sa.ColumnElement[bool]:
     return sa.true() if include_test else sessions.c.kind == "participant"
+
+
+def _is_last_report() -> sa.ColumnElement[bool]:
+    """A planned wait that was interrupted and then went on has one row: that of its full length."""
+    later = events.alias()
+    goes_on = sa.exists().where(
+        *(later.c[name] == events.c[name] for name in ("session", "view", "type")),
+        later.c.planned_position_s.is_not_distinct_from(events.c.planned_position_s),
+        later.c.detail.is_(None)
+        | (sa.tuple_(*later.c["page", "number"]) > sa.tuple_(*events.c["page", "number"])),
+    )
+    return events.c.detail.is_distinct_from(CUT_SHORT) | (events.c.type == "buffering") | ~goes_on
 
 
 @dataclass(frozen=True)
@@ -81,6 +94,7 @@ class Dump:
             sa.select(_SESSION_ID, *views.c["step", "video"], *own)
             .join_from(sessions, views)
             .join(events, (events.c.session == views.c.session) & (events.c.view == views.c.number))
+            .where(_is_last_report())
         )
         order = (views.c.number, events.c.received_at, events.c.page, events.c.number)
         return self._chunks(query.order_by(sessions.c.id, *order))

@@ -6,7 +6,16 @@ import sqlalchemy as sa
 
 from analysis.dataset.schema import RATINGS
 from testbed.store.rows import Row
-from testbed.store.tables import events, session_status, sessions, steps_opened, views
+from testbed.store.tables import (
+    events,
+    offers,
+    session_status,
+    sessions,
+    steps_opened,
+    views,
+    views_with_offers,
+    withdrawn,
+)
 
 _IS_PARTICIPANT = sessions.c.kind == "participant"
 _STEPS_OPENED = steps_opened.label("views")
@@ -27,6 +36,12 @@ def session_counts(connection: sa.Connection, abandoned_after_s: int) -> Sequenc
         .where(_IS_PARTICIPANT)
         .group_by("version", "arm", "status", "views")
     ).all()
+
+
+def status_counts(connection: sa.Connection, abandoned_after_s: int) -> dict[str, int]:
+    status = session_status(abandoned_after_s).label("status")
+    query = sa.select(status, sa.func.count()).where(_IS_PARTICIPANT).group_by("status")
+    return {row[0]: row[1] for row in connection.execute(query)}
 
 
 def view_totals(connection: sa.Connection, version: str, arm: str) -> Row:
@@ -51,18 +66,18 @@ def view_totals(connection: sa.Connection, version: str, arm: str) -> Row:
 
 
 def commonest_failures(connection: sa.Connection, version: str, most: int = 10) -> Sequence[Row]:
+    """Of videos that were replaced, and of those that broke part-way."""
     error = (
         sa.select(sa.func.min(events.c.detail))
         .where(events.c.session == views.c.session, events.c.view == views.c.number)
         .where(events.c.type == "error")
         .scalar_subquery()
     )
-    troubled = sa.select(sessions.c.id).where(
-        _IS_PARTICIPANT, sessions.c.version == version, sessions.c.failures > 0
-    )
     return connection.execute(
         sa.select(views.c.video, error.label("error"), sa.func.count().label("times"))
-        .where(views.c.session.in_(troubled), views.c.state == "failed")
+        .join_from(views, sessions)
+        .where((views.c.state == "failed") | views.c.playback_error.is_not(None))
+        .where(_IS_PARTICIPANT, sessions.c.version == version)
         .group_by("video", "error")
         .order_by(sa.desc("times"))
         .limit(most)
@@ -78,7 +93,7 @@ def find_participants(
         sa.select(sessions, session_status(abandoned_after_s).label("status"))
         .where(
             (sessions.c.public_id == key)
-            | (sessions.c.recruiter_id == key)
+            | (sessions.c.recruiter_key == key.casefold())
             | sessions.c.completion_code.in_([key, key.upper()])
         )
         .limit(most)
@@ -90,14 +105,28 @@ def views_of(connection: sa.Connection, session: Row) -> Sequence[Row]:
     return connection.execute(query).all()
 
 
-def payable(connection: sa.Connection, abandoned_after_s: int) -> Sequence[Row]:
+def work_done(
+    connection: sa.Connection, abandoned_after_s: int, session: Row | None = None
+) -> Sequence[Row]:
+    """How far each participant has come, or one of them, with the view that they have open."""
+    is_open_view = (views.c.session == sessions.c.id) & (views.c.state == "open")
     return connection.execute(
         sa.select(
-            *sessions.c["recruiter_id", "completion_code"],
+            *sessions.c["recruiter_id", "completion_code", "version", "stage", "step"],
+            *sessions.c["started_at", "seen_at", "finished_at"],
             session_status(abandoned_after_s).label("status"),
             _STEPS_OPENED,
-            *sessions.c["started_at", "seen_at", "finished_at"],
+            *views.c[*RATINGS, "watched_s", "duration_s", "playback_error"],
+            offers.c.slate,
         )
-        .where(_IS_PARTICIPANT)
+        .outerjoin_from(sessions, views, is_open_view)
+        .outerjoin(offers, views_with_offers)
+        .where(_IS_PARTICIPANT if session is None else sessions.c.id == session.id)
         .order_by(sessions.c.id)
     ).all()
+
+
+def withdrawn_to_pay(connection: sa.Connection) -> Sequence[Row]:
+    kept = withdrawn.c["recruiter_id", "completion_code"]
+    query = sa.select(*kept).where(sa.or_(*(column.is_not(None) for column in kept)))
+    return connection.execute(query.order_by(*kept)).all()

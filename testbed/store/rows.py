@@ -5,7 +5,16 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from testbed.store.tables import answers, events, now_ms, offers, sessions, views, views_with_offers
+from testbed.store.tables import (
+    answers,
+    events,
+    now_ms,
+    offers,
+    sessions,
+    views,
+    views_with_offers,
+    withdrawn,
+)
 
 Row = sa.Row[*tuple[Any, ...]]
 _IS_SESSION = sessions.c.token == sa.bindparam("of_token")
@@ -14,12 +23,15 @@ _IS_VIEW = (views.c.session == sa.bindparam("of_session")) & (
 )
 
 _FIND = sa.select(sessions).where(_IS_SESSION)
-_FIND_RECRUIT = sa.select(sessions).where(sessions.c.recruiter_id == sa.bindparam("recruiter_id"))
+_FIND_RECRUIT = (
+    sa.select(sessions)
+    .where(sessions.c.recruiter_key == sa.bindparam("key"))
+    .order_by(sessions.c.recruiter_id != sa.bindparam("spelled"), sessions.c.id)
+)
 _LOCK = (
     sessions.update()
     .where(_IS_SESSION)
     .values(seen_at=sa.bindparam("now"), events_sent=sessions.c.events_sent + sa.bindparam("sent"))
-    .returning(sessions)
 )
 _UPDATE_SESSION = sessions.update().where(_IS_SESSION)
 _VIEW = (
@@ -33,10 +45,8 @@ _HISTORY = (
 _UPDATE_VIEW = views.update().where(_IS_VIEW)
 _NEW_SESSION, _NEW_VIEW, _NEW_OFFER = sessions.insert(), views.insert(), offers.insert()
 _NEW_EVENT = events.insert()
-_STORED_EVENTS = sa.select(events.c.page, events.c.number).where(
-    events.c.session == sa.bindparam("of_session"),
-    events.c.view == sa.bindparam("of_view"),
-    events.c.number >= sa.bindparam("first"),
+_EVENTS = sa.select(events).where(
+    events.c.session == sa.bindparam("of_session"), events.c.view == sa.bindparam("of_view")
 )
 
 
@@ -45,17 +55,29 @@ def find_session(connection: sa.Connection, token: str) -> Row | None:
 
 
 def find_recruit(connection: sa.Connection, recruiter_id: str) -> Row | None:
-    return connection.execute(_FIND_RECRUIT, {"recruiter_id": recruiter_id}).first()
+    """In any letter case. Of two sessions that differ only in that, the exact match comes first."""
+    values = {"key": recruiter_id.casefold(), "spelled": recruiter_id}
+    return connection.execute(_FIND_RECRUIT, values).first()
+
+
+def find_withdrawn(connection: sa.Connection, **values: str) -> Row | None:
+    return connection.execute(sa.select(withdrawn).filter_by(**values)).first()
+
+
+def insert_withdrawn(connection: sa.Connection, **values: Any) -> None:
+    connection.execute(withdrawn.insert(), values)
 
 
 def lock_session(connection: sa.Connection, token: str, events_sent: int = 0) -> Row | None:
     """Mark the session as active, and hold it against other writers until the commit."""
-    values = {"of_token": token, "now": now_ms(), "sent": events_sent}
-    return connection.execute(_LOCK, values).first()
+    # RETURNING would save a statement, but the SQLite of RHEL 9 and its kin lacks it.
+    connection.execute(_LOCK, {"of_token": token, "now": now_ms(), "sent": events_sent})
+    return find_session(connection, token)
 
 
-def insert_session(connection: sa.Connection, **values: Any) -> None:
-    connection.execute(_NEW_SESSION, values)
+def insert_session(connection: sa.Connection, recruiter_id: str | None, **values: Any) -> None:
+    key = recruiter_id and recruiter_id.casefold()
+    connection.execute(_NEW_SESSION, {"recruiter_id": recruiter_id, "recruiter_key": key, **values})
 
 
 def update_session(connection: sa.Connection, session: Row, **values: Any) -> None:
@@ -91,21 +113,15 @@ def update_plan(connection: sa.Connection, view: Row, plan: str) -> None:
     connection.execute(offers.update().where(is_offer).values(plan=plan))
 
 
-def insert_new_events(
-    connection: sa.Connection, view: Row, batch: list[dict[str, Any]]
-) -> list[dict[str, Any]]:
-    """Store the events that are not there yet, and return them. The session must be locked."""
-    if not batch:
-        return []
-    first = min(event["number"] for event in batch)
-    place = {"of_session": view.session, "of_view": view.number, "first": first}
-    stored = {tuple(key) for key in connection.execute(_STORED_EVENTS, place)}
-    unique = {(event["page"], event["number"]): event for event in batch}
-    new = [event for key, event in unique.items() if key not in stored]
-    if new:
-        owner = {"session": view.session, "view": view.number, "received_at": now_ms()}
-        connection.execute(_NEW_EVENT, [event | owner for event in new])
-    return new
+def events_of(connection: sa.Connection, view: Row) -> list[dict[str, Any]]:
+    result = connection.execute(_EVENTS, {"of_session": view.session, "of_view": view.number})
+    names = tuple(result.keys())
+    return [dict(zip(names, row, strict=True)) for row in result.all()]
+
+
+def insert_events(connection: sa.Connection, view: Row, new: list[dict[str, Any]]) -> None:
+    owner = {"session": view.session, "view": view.number, "received_at": now_ms()}
+    connection.execute(_NEW_EVENT, [event | owner for event in new])
 
 
 def insert_answers(connection: sa.Connection, session: Row, given: list[dict[str, Any]]) -> None:

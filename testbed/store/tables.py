@@ -37,6 +37,8 @@ sessions = sa.Table(
     sa.Column("token", sa.Text, nullable=False, unique=True),
     sa.Column("public_id", sa.Text, nullable=False, unique=True),
     sa.Column("recruiter_id", sa.Text, unique=True),
+    # The id without letter case, by which a returning recruit is known.
+    sa.Column("recruiter_key", sa.Text, index=True),
     _required("version", sa.Text),
     _required("arm", sa.Text),
     _required("kind", sa.Text),
@@ -88,6 +90,9 @@ views = sa.Table(
     # The plan's stalls within the content that was played.
     _count("due_stalls", sa.Integer),
     _count("due_stall_ms"),
+    sa.Column("cut_short", sa.Text),
+    sa.Column("player_overrides", sa.Integer),
+    sa.Column("playback_error", sa.Text),
     _required("opened_at", sa.BigInteger),
     sa.Column("closed_at", sa.BigInteger),
     sqlite_with_rowid=False,
@@ -124,6 +129,18 @@ answers = sa.Table(
     sa.Column("text", sa.Text),
 )
 
+# Its rows have no order of their own, which could link them to the counts by arm.
+withdrawn = sa.Table(
+    "withdrawn",
+    metadata,
+    sa.Column("token", sa.Text, primary_key=True),
+    sa.Column("recruiter_hash", sa.Text, index=True),
+    # These two are kept only for someone who is to be paid.
+    sa.Column("recruiter_id", sa.Text),
+    sa.Column("completion_code", sa.Text),
+    sqlite_with_rowid=False,
+)
+
 counters = sa.Table(
     "counters",
     metadata,
@@ -139,11 +156,17 @@ views_with_offers = (offers.c.session == views.c.session) & (offers.c.number == 
 
 def session_status(abandoned_after_s: int) -> sa.ColumnElement[str]:
     """completed, open, technical or abandoned, as of now."""
-    stage = sessions.c.stage
+    stage, last = sessions.c.stage, views.alias()
+    has_broken = sa.exists().where(
+        last.c.session == sessions.c.id,
+        last.c.number == sessions.c.last_view,
+        last.c.playback_error.is_not(None),
+    )
     return sa.case(
         (stage == "done", "completed"),
         (stage == "stranded", "technical"),
         (sessions.c.seen_at > now_ms() - 1000 * abandoned_after_s, "open"),
-        ((stage == "choose") & (sessions.c.failures > 0), "technical"),
+        (stage.in_(["choose", "unavailable"]) & (sessions.c.failures > 0), "technical"),
+        ((stage == "watch") & has_broken, "technical"),
         else_="abandoned",
     )

@@ -1,10 +1,14 @@
 """What a participant does in a real browser."""
 
+import time
+
 from playwright.sync_api import expect
 
-from tests.studies import STARS
+from tests.studies import STARS, exported
 
 expect.set_options(timeout=20_000)
+# The player's own word on where it is.
+POSITION = "(document.querySelector('video')?.currentTime ?? window.fakePlayer?.getCurrentTime())"
 
 
 def consent(page, link):
@@ -31,10 +35,14 @@ def expect_state(page, state):
 
 def wait_for_stall(page, after_s=0.5):
     page.wait_for_function(
-        """(after) => document.querySelector(".player").dataset.state === "waiting"
-            && document.querySelector("video").currentTime > after""",
-        arg=after_s,
+        f"""() => document.querySelector(".player").dataset.state === "waiting"
+            && {POSITION} > {after_s}"""
     )
+
+
+def play_past(page, position_s):
+    page.locator("#play").click()
+    page.wait_for_function(f"() => {POSITION} > {position_s}")
 
 
 def play_to_end(page):
@@ -68,4 +76,38 @@ def set_hidden(page, hidden):
 
 
 def position(page):
-    return page.evaluate("document.querySelector('video').currentTime")
+    return page.evaluate(POSITION)
+
+
+def seek(page, position_s):
+    """As an extension would, or a gesture inside the embed."""
+    page.evaluate(
+        """(to) => window.fakePlayer
+            ? fakePlayer.seekTo(to) : (document.querySelector("video").currentTime = to)""",
+        position_s,
+    )
+
+
+def set_speed(page, rate):
+    """As extensions do it, so that the page hears of no change."""
+    page.evaluate(
+        """(rate) => {
+            if (window.fakePlayer) return fakePlayer.setPlaybackRate(rate);
+            document.addEventListener("ratechange", (e) => e.stopImmediatePropagation(), true);
+            document.querySelector("video").playbackRate = rate;
+        }""",
+        rate,
+    )
+
+
+def reload(page):
+    page.reload()
+    expect(page.locator(".player")).not_to_have_attribute("data-state", "loading")
+
+
+def stored_view(study, is_complete):
+    """The first view's row, once the last events of a page that has gone have arrived."""
+    deadline = time.monotonic() + 20
+    while not is_complete(view := exported(study).views.row(0, named=True)):
+        assert time.monotonic() < deadline, view
+    return view

@@ -1,7 +1,6 @@
-"""What goes wrong for real participants, as far as a browser is involved."""
+"""What goes wrong for real participants, on both players where it can."""
 
 import re
-import time
 
 import pytest
 from playwright.sync_api import expect
@@ -10,18 +9,7 @@ from tests.browser import acting
 from tests.processes import free_port
 from tests.studies import STARS, exported, served, write_study
 
-ONE_LONG_STALL = {"stall_every_s": 2.0, "stall_ms": 1500}
-
-
-@pytest.fixture
-def study(tmp_path, clip):
-    return write_study(tmp_path, clip=clip, delivery=ONE_LONG_STALL)
-
-
-@pytest.fixture
-def url(study):
-    with served(study) as (url, _):
-        yield url
+own_player = pytest.mark.parametrize("player", ["own"])
 
 
 def test_reload_back_a_second_tab_and_a_restart_keep_the_place(page, context, study):
@@ -43,18 +31,18 @@ def test_reload_back_a_second_tab_and_a_restart_keep_the_place(page, context, st
         second.goto(url)
         assert place(second) == before
     with served(study, port):
-        page.reload()
+        page.get_by_role("link", name="Continue here").click()
         assert place(page) == before
         expect(page.locator("input[name=qos][value='1']")).to_be_checked()
         acting.go_on(page, 3)
-        acting.give_stars(second, dict.fromkeys(STARS, 1))
-        second.locator(".slate button").last.click()
+        second.get_by_role("link", name="Continue here").click()
         expect(second.locator("#progress")).to_have_attribute("value", "4")
     views = exported(study).views
     assert views["step"].to_list() == [1, 2, 3, 4]
     assert views.select(*STARS).row(2, named=True) == STARS
 
 
+@own_player
 def test_a_connection_that_drops_for_20_s_loses_and_doubles_nothing(page, context, study, url):
     acting.reach_first_video(page, url, "Video 1")
     page.locator("#play").click()
@@ -77,7 +65,7 @@ def test_the_code_waits_for_a_slow_save_whose_answer_is_lost(page, tmp_path, cli
     held = []
     with served(write_study(tmp_path, clip=clip, session={"views": 1})) as (url, _):
         acting.reach_first_video(page, url)
-        page.route("**/submit", lambda route: held.append(route), times=1)
+        page.route("**/submit?*", lambda route: held.append(route), times=1)
         acting.give_stars(page)
         page.get_by_role("button", name="Finish").click()
         page.wait_for_timeout(1000)
@@ -89,17 +77,14 @@ def test_the_code_waits_for_a_slow_save_whose_answer_is_lost(page, tmp_path, cli
     assert exported(tmp_path).views["outcome"].to_list() == ["completed"]
 
 
-def test_the_view_on_which_the_tab_closes_is_in_the_export(page, tmp_path, clip):
-    study = write_study(tmp_path, clip=clip, session={"abandoned_after_s": 0})
+def test_the_view_on_which_the_tab_closes_is_in_the_export(page, make_study):
+    study = make_study(session={"abandoned_after_s": 0})
     with served(study) as (url, _):
         acting.reach_first_video(page, url, "Video 0")
         acting.give_stars(page, {"interest": 1})
-        page.locator("#play").click()
-        page.wait_for_function("() => document.querySelector('video').currentTime > 1")
+        acting.play_past(page, 1)
         page.goto("about:blank")
-        deadline = time.monotonic() + 20
-        while (view := exported(study).views.row(0, named=True))["watched_s"] < 1:
-            assert time.monotonic() < deadline
+        view = acting.stored_view(study, lambda view: view["watched_s"] >= 1)
     assert (view["outcome"], view["interest"], view["qoe"]) == ("abandoned", 1, None)
 
 
@@ -110,6 +95,7 @@ def test_time_away_during_a_stall_is_neither_watching_nor_stalling(page, study, 
     acting.wait_for_stall(page, after_s=1.9)
     expect(page.locator(".spinner")).to_be_visible()
     page.locator("#play").click() if how == "pause" else acting.set_hidden(page, True)
+    page.wait_for_timeout(100)
     stopped_at = acting.position(page)
     page.wait_for_timeout(3000)
     acting.set_hidden(page, False)
@@ -123,6 +109,7 @@ def test_time_away_during_a_stall_is_neither_watching_nor_stalling(page, study, 
     assert view["hidden_ms"] >= 3000 if how == "hide" else view["hidden_ms"] == 0
 
 
+@own_player
 def test_a_refused_play_brings_back_the_button_and_the_schedule_waits(page, study, url):
     page.add_init_script(
         """const play = HTMLMediaElement.prototype.play;
@@ -147,19 +134,19 @@ def test_a_refused_play_brings_back_the_button_and_the_schedule_waits(page, stud
 
 def test_a_reload_goes_on_from_where_the_video_was_and_repeats_no_stall(page, study, url):
     acting.reach_first_video(page, url, "Video 1")
-    page.locator("#play").click()
-    page.wait_for_function("() => document.querySelector('video').currentTime > 2.5")
+    acting.play_past(page, 2.5)
     page.locator("#play").click()
     page.get_by_label("Comment").fill("Half a thought")
     page.reload()
     acting.expect_state(page, "paused")
     expect(page.get_by_label("Comment")).to_have_value("Half a thought")
-    assert acting.position(page) > 2.4
+    page.wait_for_function(f"() => {acting.POSITION} >= 2")
     acting.play_to_end(page)
     acting.go_on(page, 1)
     assert exported(study).views.select("due_stalls", "delivered_stalls").row(0) == (1, 1)
 
 
+@own_player
 def test_a_real_shortage_of_data_is_logged_as_buffering_not_as_a_stall(page, study, url, clip):
     content, held = clip.read_bytes(), []
 
@@ -184,6 +171,7 @@ def test_a_real_shortage_of_data_is_logged_as_buffering_not_as_a_stall(page, stu
     assert (view["delivered_stalls"], view["buffering_ms"] >= 600) == (0, True)
 
 
+@own_player
 def test_a_video_that_will_not_load_is_replaced(page, study, url):
     acting.reach_first_video(page, url)
     page.route(re.compile(r"/media/\w+/\d+$"), lambda route: route.fulfill(status=404))

@@ -60,7 +60,7 @@ def test_stars_work_by_keyboard_and_enter_picks_no_video(page, tmp_path, clip):
     with served(write_study(tmp_path, clip=clip)) as (url, _):
         acting.reach_first_video(page, url)
         page.locator(".slate button").first.click()
-        expect(page.get_by_role("alert")).to_contain_text("answer all four")
+        expect(page.get_by_role("alert")).to_contain_text("answer all the questions")
         for presses in (1, 2, 3, 4):
             for key in ["ArrowRight"] * presses + ["Enter", "Tab"]:
                 page.keyboard.press(key)

@@ -7,43 +7,36 @@ from urllib.parse import urlencode
 from flask import Blueprint, redirect, request, session, url_for
 from flask.typing import ResponseReturnValue
 
-from testbed.sessions import entry
+from testbed.sessions import entry, withdrawal
 from testbed.sessions.entry import Arrival, Kind
 from testbed.sessions.errors import Refused
 from testbed.sessions.keys import derived_key
-from testbed.store import counters, rows
+from testbed.store import rows
 from testbed.web.base import live_study
+from testbed.web.site.contents import completion
 from testbed.web.site.pages import language_name, pages, requested_language
 
 blueprint = Blueprint("entry", __name__)
 
 
-@blueprint.get("/healthz")
-def health() -> ResponseReturnValue:
-    with live_study().database.read() as connection:
-        counters.read(connection, counters.PARTICIPANTS)
-    return {"status": "ok"}
-
-
 @blueprint.get("/")
 def welcome() -> ResponseReturnValue:
     """Writes nothing, so that a link previewer makes no participant."""
-    live = live_study()
+    live, token = live_study(), session.get("token", "")
+    parameter = live.study.settings.recruitment.id_parameter
     with live.database.read() as connection:
-        own = rows.find_session(connection, session.get("token", ""))
-        parameter = live.study.settings.recruitment.id_parameter
-        if (
-            own
-            and own.kind == "participant"
-            and not {parameter, "preview", "bot"} & {*request.args}
-        ):
-            return redirect(url_for("steps.current"))
+        own = rows.find_session(connection, token)
+        if not {parameter, "preview", "bot"} & {*request.args}:
+            if own and own.kind == "participant":
+                return redirect(url_for("steps.current"))
+            if rows.find_withdrawn(connection, token=token):
+                return redirect(url_for(".withdrawn"))
         arrival = _arrival()
-        if arrival.recruiter_id and (known := rows.find_recruit(connection, arrival.recruiter_id)):
-            _hold(known.token)
+        if earlier := entry.earlier_token(live, connection, token, arrival):
+            _hold(earlier)
             return redirect(url_for("steps.current"))
-        if arrival.kind == "participant" and not entry.entry_is_open(live, connection):
-            raise Refused("closed", 403)
+        if arrival.kind == "participant":
+            entry.require_place(live, connection)
     # The token exists before consent, so that consenting twice at once makes one session.
     if own or "token" not in session:
         _hold(entry.new_token())
@@ -75,14 +68,20 @@ def ask_withdrawal() -> ResponseReturnValue:
 
 @blueprint.post("/withdraw")
 def withdraw() -> ResponseReturnValue:
-    entry.withdraw(live_study().database, session.get("token", ""))
+    live = live_study()
+    withdrawal.withdraw(live.study, live.database, session.get("token", ""))
     return redirect(url_for(".withdrawn", lang=request.form.get("lang")), 303)
 
 
 @blueprint.get("/withdrawn")
 def withdrawn() -> ResponseReturnValue:
+    """One who had finished still sees their code."""
     version = live_study().current
-    return pages().render("message", version, requested_language(version), word="withdrawn")
+    with live_study().database.read() as connection:
+        person = rows.find_withdrawn(connection, token=session.get("token", ""))
+    values = completion(version.settings.recruitment, person) if person else {}
+    language = requested_language(version)
+    return pages().render("message", version, language, word="withdrawn", **values)
 
 
 def _hold(token: str) -> None:
@@ -128,4 +127,8 @@ def _device() -> str:
     agent = request.user_agent.string
     if re.search(r"iPad|Tablet|Android(?!.*Mobi)", agent):
         return "tablet"
-    return "phone" if "Mobi" in agent else "desktop"
+    if "Mobi" in agent:
+        return "phone"
+    # An iPad, or a phone that asks for desktop sites, passes for a computer until a script looks.
+    seen = request.form.get("device")
+    return seen if seen in ("phone", "tablet") else "desktop"

@@ -1,7 +1,9 @@
 """What a participant sees when a request cannot be served."""
 
+from contextlib import suppress
+
 import sqlalchemy as sa
-from flask import Blueprint, current_app, redirect, request, url_for
+from flask import Blueprint, current_app, redirect, request, session, url_for
 from flask.typing import ResponseReturnValue
 from flask_wtf.csrf import CSRFError
 from werkzeug.exceptions import HTTPException
@@ -16,9 +18,16 @@ blueprint = Blueprint("failures", __name__)
 @blueprint.app_errorhandler(Refused)
 def refused(error: Refused) -> ResponseReturnValue:
     version = live_study().current
-    can_go_back = error.word not in ("closed", "bad_link", "busy")
     language = requested_language(version)
-    page = pages().render("message", version, language, word=error.word, can_go_back=can_go_back)
+    is_at_the_door = error.word in ("closed", "places_held", "bad_link", "busy")
+    if not is_at_the_door and error.status < 500:
+        with (
+            suppress(NoSession, sa.exc.OperationalError),
+            live_study().reading(session.get("token", "")) as visit,
+        ):
+            version, language = visit.version, visit.session.language
+    way_back = None if is_at_the_door else "go_back"
+    page = pages().render("message", version, language, word=error.word, way_back=way_back)
     return page, error.status
 
 
@@ -33,8 +42,9 @@ def no_session(error: NoSession) -> ResponseReturnValue:
 def http_error(error: HTTPException) -> ResponseReturnValue:
     if error.code == 416:
         return error
-    word = "needs_cookies" if isinstance(error, CSRFError) else "error"
-    return refused(Refused(word, error.code or 500))
+    if isinstance(error, CSRFError):
+        return refused(Refused("needs_cookies", 403))
+    return refused(Refused(status=error.code or 500))
 
 
 @blueprint.app_errorhandler(sa.exc.OperationalError)

@@ -70,7 +70,12 @@ def requested_language(version: Version) -> str:
     languages = version.settings.languages
     if request.args.get("lang") in languages:
         return request.args["lang"]
-    return request.accept_languages.best_match(languages) or languages[0]
+    # Werkzeug's best_match prefers any exact match, so English would beat "el-GR" for "el".
+    for wanted in (tag.lower() for tag, quality in request.accept_languages if quality):
+        kin = [code for code in languages if _primary(code) == _primary(wanted)]
+        if kin:
+            return max(kin, key=lambda code: code.lower() == wanted)
+    return languages[0]
 
 
 @cache
@@ -84,6 +89,10 @@ def language_name(language: str) -> str:
     locale = locale_of(language)
     known = language.startswith(locale.language)
     return (locale.display_name or language).capitalize() if known else language
+
+
+def _primary(language: str) -> str:
+    return language.lower().partition("-")[0]
 
 
 def _clock(duration_s: float) -> str:

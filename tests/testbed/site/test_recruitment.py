@@ -98,7 +98,7 @@ def test_the_cap_holds_under_a_rush(make_study):
         with ThreadPoolExecutor(12) as pool:
             answers = Counter(pool.map(lambda p: p.post(agree="yes").status_code, people))
         assert answers == {303: 5, 403: 7}
-        assert "not taking new participants" in Participant(app).page
+        assert "All places are taken" in Participant(app).page
 
 
 def test_closing_entry_lets_others_finish(make_study, qosrec):

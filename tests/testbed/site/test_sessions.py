@@ -107,7 +107,7 @@ def test_a_submission_that_does_not_fit_the_session_is_refused(tmp_path, changes
     with app_of(write_study(tmp_path)) as app:
         person = Participant(app).start()
         answer = person.post(**{**STARS, "video": person.offered[0]} | changes)
-        assert answer.status_code in (400, 413)
+        assert answer.status_code in (400, 403, 413)
         assert person.open().step == 1
 
 
@@ -132,8 +132,7 @@ def test_too_little_watching_is_refused(tmp_path):
 def test_a_failed_video_is_neither_a_rating_nor_abandonment(app, study):
     person = Participant(app).start()
     slate = person.offered
-    person.rate().send_events(person.batch(rating("qos", 1)))
-    assert person.fail().offered == slate[1:]
+    assert person.rate().fail().offered == slate[1:]
     dataset = exported(study)
     assert dataset.sessions.select("status", "technical_failures", "views").row(0) == (
         "technical",

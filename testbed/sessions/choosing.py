@@ -1,0 +1,79 @@
+"""Picking a video where there is no slate to click: at the start, and after a failure."""
+
+import math
+from typing import Any
+
+from testbed.sessions import offers
+from testbed.sessions.errors import Refused
+from testbed.sessions.live import Visit
+from testbed.store import rows
+from testbed.store.tables import now_ms
+from testbed.study.media_files import dead_videos, lowered_height, video_file
+
+CHOOSING_STAGES = ("choose", "unavailable")
+
+
+def choices(visit: Visit, missing_too: bool = False) -> list[int]:
+    """Trending videos, or after a failure the rest of the last slate."""
+    connection, session, version = visit.connection, visit.session, visit.version
+    earlier = rows.history(connection, session)
+    spent = {view.video for view in earlier} | dead_videos(visit.study, version)
+    submitted = [view.number for view in earlier if view.state == "submitted"]
+    last = rows.find_view(connection, session, submitted[-1]).slate if submitted else "[]"
+    for videos in (
+        [slot.video for slot in offers.load_slate(last)],
+        offers.first_choices(version, session, spent),
+        range(min(len(version.ids), len(spent) + version.settings.session.slate)),
+    ):
+        left = [video for video in videos if video not in spent]
+        if left := [video for video in left if missing_too or not is_missing(visit, video)]:
+            return left
+    return []
+
+
+def choose(visit: Visit, number: int, video: int) -> None:
+    session = visit.session
+    if session.stage in CHOOSING_STAGES and number == session.last_view + 1:
+        offered = choices(visit)
+        if video not in offered:
+            raise Refused
+        origin = "trending" if session.step == 1 else "fresh"
+        open_view(visit, session.step, video, origin=origin, position=offered.index(video) + 1)
+
+
+def is_missing(visit: Visit, video: int) -> bool:
+    """Whether the server lacks the file, which the researcher can mend."""
+    if not visit.version.sources[video].startswith("file:"):
+        return False
+    file = video_file(visit.study, visit.version, video, _height_px(visit, video))
+    return not (file and file.is_file())
+
+
+def open_view(visit: Visit, step: int, video: int, **came_by: Any) -> None:
+    connection, session, version = visit.connection, visit.session, visit.version
+    earlier, dead = rows.history(connection, session), dead_videos(visit.study, version)
+    slate = offers.slate_for(version, session, step, video, earlier, dead)
+    duration_s = None if math.isnan(version.duration_s[video]) else float(version.duration_s[video])
+    plan = offers.plan_for(version, session, step, video, duration_s)
+    rows.insert_view(
+        connection,
+        session,
+        session.last_view + 1,
+        {"slate": offers.dump_slate(slate), "plan": offers.dump_plan(plan)},
+        step=step,
+        video=video,
+        cached=offers.is_cached(version, session, video),
+        state="open",
+        duration_s=duration_s,
+        height_px=_height_px(visit, video),
+        player_overrides=0,
+        opened_at=now_ms(),
+        **came_by,
+    )
+    visit.update(stage="watch", step=step, last_view=session.last_view + 1)
+
+
+def _height_px(visit: Visit, video: int) -> int | None:
+    version, session = visit.version, visit.session
+    cached = offers.is_cached(version, session, video)
+    return None if cached else lowered_height(version, video, session.arm)
