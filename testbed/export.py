@@ -13,13 +13,15 @@ import sqlalchemy as sa
 from analysis import About, Dataset, DatasetWriter, load_data
 from analysis.dataset.manifest import FileFormat
 from analysis.dataset.schema import VIEWS
+from analysis.tables import Columns
 from recommender.recommending import Slot
 from testbed.errors import StudyError
+from testbed.fieldwork.copies import export_kind
 from testbed.sessions.offers import load_plan
 from testbed.settings.reading import FILE_NAME
 from testbed.settings.study import shareable
 from testbed.store import counters, dumps
-from testbed.store.database import open_database
+from testbed.store.database import existing_database
 from testbed.study.folder import Study
 from testbed.study.versions.file import VersionRecord, load_record
 from testbed.study.versions.networks import network_assumptions
@@ -40,13 +42,14 @@ def export_study(
     include_private: bool = False,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Exported:
-    with open_database(study) as database, database.snapshot() as connection:
+    with existing_database(study) as database, database.long_snapshot() as connection:
         records = {
             version: load_record(study.versions, version)
             for version in dumps.versions_used(connection, include_test)
         }
         about = _about(study, records, _withdrawals(connection))
-        with DatasetWriter(out, about, file_format, include_private) as writer:
+        kind = export_kind(study, connection, file_format)
+        with DatasetWriter(out, about, file_format, include_private, kind=kind) as writer:
             for done, (version, record) in enumerate(records.items()):
                 progress(done, len(records))
                 idle_s = study.settings.session.abandoned_after_s
@@ -58,11 +61,13 @@ def export_study(
 
 
 @contextmanager
-def open_data(path: str | Path, include_test: bool = False) -> Iterator[Dataset]:
+def open_data(
+    path: str | Path, include_test: bool = False, columns: Columns | None = None
+) -> Iterator[Dataset]:
     """A study, a dataset, CABaRet logs or a ratings table, as a dataset."""
     path = Path(path)
     if not (path / FILE_NAME).is_file():
-        yield load_data(path)
+        yield load_data(path, columns)
         return
     with tempfile.TemporaryDirectory() as folder:
         exported = export_study(

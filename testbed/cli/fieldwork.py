@@ -77,7 +77,7 @@ def payments(study: Path, out: Path) -> None:
 
     opened = Study.open(study)
     with existing_database(opened) as database:
-        people = payment_list(database, opened.settings.session.abandoned_after_s)
+        people = payment_list(opened, database)
         write_payments(people, opened, database, out)
     click.echo(f"Wrote {people.height:,} participants to {out}; {people['pay'].sum():,} to pay.")
 
@@ -88,12 +88,13 @@ def payments(study: Path, out: Path) -> None:
 @click.confirmation_option(prompt="Erase this participant's answers for good?")
 def withdraw(study: Path, participant: str) -> None:
     """Erase one PARTICIPANT, named by recruiter id, completion code or session id."""
-    from testbed.sessions import entry
+    from testbed.sessions import withdrawal
     from testbed.store.database import existing_database
     from testbed.store.overview import find_participants
     from testbed.study.folder import Study
 
-    with existing_database(Study.open(study)) as database:
+    opened = Study.open(study)
+    with existing_database(opened) as database:
         database.finish_scrubbing()
         with database.read() as connection:
             found = find_participants(connection, participant, 0)
@@ -101,7 +102,7 @@ def withdraw(study: Path, participant: str) -> None:
             raise StudyError(
                 f"{'Several sessions match' if found else 'No session matches'} {participant}."
             )
-        entry.withdraw(database, found[0].token)
+        withdrawal.withdraw(opened, database, found[0].token)
         _await_scrub(database)
     click.echo("Erased. Earlier exports and backups still hold their answers.")
 

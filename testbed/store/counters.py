@@ -12,15 +12,19 @@ _ADD = sa.text(
     "ON CONFLICT (name) DO UPDATE SET value = counters.value + excluded.value"
 )
 _READ = sa.select(counters.c.value).where(counters.c.name == sa.bindparam("name"))
-_EXPIRE = counters.delete().where(counters.c.expires_at < sa.bindparam("now"))
+_EXPIRE = counters.delete().where(
+    (counters.c.expires_at < sa.bindparam("now"))
+    # The clock has been set back since this count began.
+    | (counters.c.name == sa.bindparam("own")) & (counters.c.expires_at > sa.bindparam("latest"))
+)
 
 
 def add(connection: sa.Connection, name: str, amount: int = 1, lasts_s: int | None = None) -> int:
     """Return the new value. The row stays locked until the transaction ends."""
     expires_at = None
     if lasts_s:
-        connection.execute(_EXPIRE, {"now": now_ms()})
         expires_at = now_ms() + 1000 * lasts_s
+        connection.execute(_EXPIRE, {"now": now_ms(), "own": name, "latest": expires_at + 1000})
     connection.execute(_ADD, {"name": name, "amount": amount, "expires_at": expires_at})
     return read(connection, name)
 

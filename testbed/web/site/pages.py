@@ -10,6 +10,7 @@ from flask import current_app, g, render_template, request, url_for
 
 from testbed.sessions.live import LiveStudy
 from testbed.study.catalogs.stored import Listing, load_listing
+from testbed.study.media_files import thumbnail_file
 from testbed.study.versions.version import Version
 from testbed.web.base import content_policy
 
@@ -33,7 +34,7 @@ class Card:
 
 class Pages:
     def __init__(self, live: LiveStudy) -> None:
-        self._listing = load_listing(live.study)
+        self._study, self._listing = live.study, load_listing(live.study)
         self._words = cache(
             lambda version, language: live.version(version).settings.words(language)
         )
@@ -54,10 +55,10 @@ class Pages:
         title, byline = self._listing.get(version.ids[video]) or Listing(version.ids[video], "")
         kind, _, place = version.sources[video].partition(":")
         thumbnail = None
-        if kind == "file":
-            thumbnail = url_for("media.thumbnail", version_id=version.id, video=video)
-        elif kind == "youtube":
+        if kind == "youtube":
             thumbnail = f"https://i.ytimg.com/vi/{place}/mqdefault.jpg"
+        elif thumbnail_file(self._study, version, video):
+            thumbnail = url_for("media.thumbnail", version_id=version.id, video=video)
         return Card(video, title, byline, _clock(float(version.duration_s[video])), thumbnail)
 
 
