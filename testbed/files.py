@@ -11,7 +11,12 @@ import numpy as np
 from analysis.outputs import replacing
 from testbed.errors import StudyError
 
-__all__ = ["read_arrays", "replacing", "write_arrays", "write_json"]
+__all__ = ["read_arrays", "replacing", "write_arrays", "write_bytes", "write_json"]
+
+
+def write_bytes(path: Path, content: bytes) -> None:
+    with replacing(path) as partial:
+        partial.write_bytes(content)
 
 
 def write_json(path: Path, content: Any, indent: int | None = 2) -> None:

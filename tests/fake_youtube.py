@@ -29,6 +29,7 @@ class FakeYoutube:
         self.recorded = recorded
         self.calls, self.mishaps, self.removed = [], [], set()
         self.quota, self.edition = 10_000, 0
+        self.private, self.lengths = set(), {}
 
     def load(self, name):
         return json.loads((self.recorded / f"{name}.json").read_text(encoding="utf-8"))
@@ -45,6 +46,8 @@ class FakeYoutube:
         self.calls.append((resource, query))
         if query.get("regionCode") == "XX":
             return error(400, "invalidRegionCode", "The region code is invalid.")
+        if query.get("playlistId") in self.private:
+            return error(403, "playlistItemsNotAccessible")
         if query.get("videoCategoryId") not in (None, "10", "20"):
             return error(400, "videoChartNotFound")
         return 200, getattr(self, resource)(query)
@@ -62,8 +65,8 @@ class FakeYoutube:
         return self.load("categories/video_category_by_region")
 
     def channels(self, query):
-        uploads = [{"relatedPlaylists": {"uploads": f"U{id}"}} for id in query["id"].split(",")]
-        return {"items": [{"contentDetails": details} for details in uploads]}
+        uploads = {id: {"relatedPlaylists": {"uploads": f"U{id}"}} for id in query["id"].split(",")}
+        return {"items": [{"id": id, "contentDetails": lists} for id, lists in uploads.items()]}
 
     def playlistItems(self, query):
         page = self.load("playlist_items/playlist_items_multi")
@@ -85,7 +88,7 @@ class FakeYoutube:
             item |= {
                 "id": id,
                 "status": {"embeddable": True},
-                "contentDetails": {"duration": "PT4S"},
+                "contentDetails": {"duration": self.lengths.get(id, "PT4S")},
             }
             item["snippet"] |= {
                 "title": f"Topic{number % 7} take {self.edition}",
@@ -111,7 +114,7 @@ def fake_youtube(recorded):
             )
             self.send_response(status)
             self.end_headers()
-            self.wfile.write(json.dumps(body).encode())
+            self.wfile.write(body if isinstance(body, bytes) else json.dumps(body).encode())
 
         def log_message(self, *_):
             pass

@@ -3,6 +3,7 @@
 import html
 import json
 import re
+import socket
 from contextlib import contextmanager
 
 import tomli_w
@@ -18,15 +19,19 @@ from testbed.web.app import create_app
 from tests.processes import QOSREC, free_port, running, wait_for_page
 
 STARS = {"interest": 4, "qos": 2, "qor": 5, "qoe": 3}
+# `catalog build` and `catalog check` contact addresses. This port is ours, and refuses them.
+_HELD = socket.socket()
+_HELD.bind(("127.0.0.1", 0))
+NO_HOST = f"http://127.0.0.1:{_HELD.getsockname()[1]}/clip.mp4"
 
 
 def write_study(folder, videos=40, clip=None, youtube=False, duration_s=30, **settings):
     """A ring of videos, each related to the next eight. Even ones are cached, and 0 to 5 trend.
 
-    They all play `clip`, or are embeds; otherwise they have an address that nothing ever fetches.
+    They all play `clip`, or are embeds; otherwise they have an address where nothing answers.
     """
     folder.mkdir(parents=True, exist_ok=True)
-    column, source = ("file", clip) if clip else ("url", "http://127.0.0.1/clip.mp4")
+    column, source = ("file", clip) if clip else ("url", NO_HOST)
     if youtube:
         column, source = "youtube_id", "standinclip"
     rows = [

@@ -18,9 +18,11 @@ def up_to_date(
 ) -> "Build":
     """Build what is stale, with progress.
 
-    `media` also decodes and converts the files, and `addresses` also contacts each video's host.
+    `media` readies the study for serving: it decodes new files and converts them. `addresses`
+    decodes them too, and contacts each video's host.
     """
-    from testbed.study.building import build, make_renditions
+    from testbed.cli import videos
+    from testbed.study.building import build
     from testbed.study.catalogs.playable import Checks
     from testbed.study.versions.likeness import alike_arms
 
@@ -29,9 +31,11 @@ def up_to_date(
         made = build(study, force=force, tell=note, progress=progress, checks=checks)
     for sentence in alike_arms(made.version):
         note(sentence)
+    if checks > Checks.QUICK:
+        videos.prepare_cards_and_warn(study, made)
     if media:
-        with progress_bar("Converting videos") as progress:
-            make_renditions(study, made.version, progress)
+        earlier = videos.versions_under_way(study, made.version)
+        videos.prepare_with_progress(study, [made.version, *earlier])
     return made
 
 
@@ -91,7 +95,8 @@ def catalog() -> None:
 @options.study
 @click.option("--refetch", is_flag=True, help="Ask YouTube for new charts, though some are stored.")
 def build_catalog(study: Path, refetch: bool) -> None:
-    """Build the catalog, related lists, caches and estimates."""
+    """Build the catalog, related lists, caches and estimates, and convert the videos."""
+    from testbed.cli.videos import prepare_with_progress
     from testbed.sources.youtube.metadata import has_pool
     from testbed.study.catalogs.youtube import fetch_pool
     from testbed.study.folder import Study
@@ -102,7 +107,8 @@ def build_catalog(study: Path, refetch: bool) -> None:
     ):
         with progress_bar("Fetching from YouTube") as progress:
             fetch_pool(opened, youtube, note, progress)
-    made = up_to_date(opened, force=True, media=True, addresses=True)
+    made = up_to_date(opened, force=True, addresses=True)
+    prepare_with_progress(opened, [made.version])
     click.echo(
         f"Version {made.version.id}: {len(made.version.ids):,} videos, and "
         f"{len(made.version.graph.related):,} related entries from {made.built.related_from}."
@@ -124,6 +130,9 @@ def check(study: Path) -> None:
         lines.append("None can be played, so the study serves only for simulation and bots.")
     lines.append(f"Unplayable: {len(found.unplayable):,}")
     lines += [f"  {video}: {why}" for video, why in list(found.unplayable.items())[: 10 * SHOWN]]
+    if found.doubts:
+        lines.append(f"May not work for everyone: {len(found.doubts):,}")
+        lines += [f"  {video}: {why}" for video, why in list(found.doubts.items())[: 10 * SHOWN]]
     if found.unlisted_files:
         lines.append(f"Files that the table does not list{_some(found.unlisted_files)}")
     lines.append(

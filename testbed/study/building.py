@@ -1,26 +1,22 @@
 """Brings a study's catalog and version up to date with its inputs."""
 
-import json
-import os
+import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
+from analysis import notes
+from testbed.errors import StudyError
 from testbed.files import write_json
-from testbed.sources.media import lower_resolution, video_files
+from testbed.sources.media import video_files
 from testbed.sources.youtube.metadata import require_fresh
-from testbed.study.catalogs.gathering import Progress, gather_catalog
+from testbed.study.catalogs import stored
+from testbed.study.catalogs.addresses import addresses_file
+from testbed.study.catalogs.gathering import gather_catalog
+from testbed.study.catalogs.parallel import Progress
 from testbed.study.catalogs.playable import Checks
-from testbed.study.catalogs.stored import (
-    BuiltCatalog,
-    catalog_is_stored,
-    load_catalog,
-    load_listing,
-    save_catalog,
-    save_listing,
-)
+from testbed.study.catalogs.stored import BuiltCatalog, content_stamp
 from testbed.study.folder import Study, stamp
 from testbed.study.versions.assembly import make_version
 from testbed.study.versions.file import load_version, save_version, version_path
@@ -28,7 +24,9 @@ from testbed.study.versions.ingredients import ingredient_files, read_ingredient
 from testbed.study.versions.version import Version
 
 # Raise this when the same inputs should give a different build, so that old ones are redone.
-BUILD_FORMAT = 3
+BUILD_FORMAT = 4
+NAMED_AT_ONCE = 3
+State = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -45,56 +43,36 @@ def build(
     tell: Callable[[str], None] = lambda message: None,
     progress: Progress = lambda done, total: None,
 ) -> Build:
-    """Rebuild what is missing or stale, from local files alone. `tell` hears of what changed."""
+    """Rebuild what is missing, damaged or stale. `tell` hears of what changed.
+
+    No host is contacted unless `checks` asks for it.
+    """
     if study.settings.youtube:
         require_fresh(study.root, study.settings)
-    with study.lock():
+    with stored.writing_in_built(study):
         state_file = study.built / "state.json"
-        old = json.loads(state_file.read_bytes()) if state_file.exists() and not force else {}
-        inputs = old.get("inputs", [])
-        if old.get("catalog") == _catalog_key(study, inputs) and catalog_is_stored(study):
-            built = load_catalog(study)
+        old = {} if force else stored.read_remembered(state_file)
+        if built := _fresh_catalog(study, old, checks):
+            state = dict(old)
+            notes.repeat(state["catalog_notes"])
         else:
-            old = {}
-            gathered = gather_catalog(study, progress)
-            built, inputs = gathered.built, [_short(study, path) for path in gathered.inputs]
-            save_catalog(study, built)
-            # Open sessions may still show videos that have left the catalog.
-            earlier = {} if study.settings.youtube else load_listing(study)
-            save_listing(study, earlier | gathered.listing)
+            # An interruption must not leave the old state beside a new catalog.
+            state_file.unlink(missing_ok=True)
+            built, state = _new_catalog(study, progress, checks)
         if built.left_out:
-            tell(f"{len(built.left_out):,} videos cannot be played; `catalog check` lists them.")
+            tell(_left_out(list(built.left_out.values())))
 
         key = _version_key(study)
-        if old.get("key") == key and version_path(study.versions, old["version"]).exists():
-            version = load_version(study.versions, old["version"])
-            return Build(built, replace(version, settings=study.settings))
-        version = make_version(study.settings, read_ingredients(study, built))
-        if not version_path(study.versions, version.id).exists():
-            had_others = any(study.versions.glob("*.npz"))
-            save_version(study.versions, version)
-            kept = " Sessions that have started keep theirs." if had_others else ""
-            tell(f"Made a new version of the study, {version.id}.{kept}")
-        state = {"catalog": _catalog_key(study, inputs), "inputs": inputs, "key": key}
-        write_json(state_file, {**state, "version": version.id}, indent=None)
-        return Build(built, version)
-
-
-def make_renditions(study: Study, version: Version, progress: Progress) -> None:
-    """Encode the lower resolutions that arms ask for, unless they are there and up to date."""
-    heights = {study.settings.delivery_in(arm).height_px for arm in study.settings.arms}
-    always_cached = set.intersection(*(set(market.cached.tolist()) for market in version.markets))
-    jobs = []
-    for height_px in filter(None, heights):
-        for video, source in enumerate(version.sources):
-            if source.startswith("file:") and video not in always_cached:
-                original = study.media / source.removeprefix("file:")
-                small = study.rendition(source, height_px)
-                if not small.exists() or small.stat().st_mtime < original.stat().st_ctime:
-                    jobs.append((original, small, height_px))
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        for done, _ in enumerate(pool.map(lambda job: lower_resolution(*job), jobs), 1):
-            progress(done, len(jobs))
+        version = _sound_version(study, state["version"]) if state.get("key") == key else None
+        if version:
+            notes.repeat(state["version_notes"])
+        else:
+            with notes.recorded() as said:
+                version = _new_version(study, built, tell)
+            state["version_notes"] = said
+        if (state := state | {"key": key, "version": version.id}) != old:
+            write_json(state_file, state, indent=None)
+        return Build(built, replace(version, settings=study.settings))
 
 
 def catalog_settings(study: Study) -> dict[str, Any]:
@@ -103,8 +81,52 @@ def catalog_settings(study: Study) -> dict[str, Any]:
     return study.settings.model_dump(include={"catalog", "regions", "youtube", *seed})
 
 
-def _short(study: Study, path: Path) -> str:
-    return str(path.relative_to(study.root) if path.is_relative_to(study.root) else path)
+def _fresh_catalog(study: Study, state: State, checks: Checks) -> BuiltCatalog | None:
+    if state.get("catalog") == _catalog_key(study, state.get("inputs", [])):
+        with suppress(StudyError):
+            return stored.load_catalog(study) if checks <= state["settled"] else None
+    return None
+
+
+def _new_catalog(study: Study, progress: Progress, checks: Checks) -> tuple[BuiltCatalog, State]:
+    began_ns = time.time_ns()
+    with notes.recorded() as said:
+        gathered = gather_catalog(study, progress, checks)
+    stored.save_catalog(study, gathered.built)
+    # Open sessions may still show videos that have left the catalog.
+    earlier = {} if study.settings.youtube else stored.load_listing(study)
+    stored.save_listing(study, earlier | gathered.listing)
+    inputs = [stored.short_name(study, path) for path in gathered.inputs]
+    state = {"inputs": inputs, "settled": gathered.settled, "catalog_notes": said}
+    # Checking videos can take minutes. An input that was saved meanwhile is read again next time.
+    if not any(path.exists() and path.stat().st_ctime_ns > began_ns for path in gathered.inputs):
+        state["catalog"] = _catalog_key(study, inputs)
+    return gathered.built, state
+
+
+def _left_out(reasons: list[str]) -> str:
+    named = "; ".join(list(dict.fromkeys(reasons))[:NAMED_AT_ONCE])
+    more = " `catalog check` lists them all." * (len(reasons) > NAMED_AT_ONCE)
+    return f"{len(reasons):,} video{'s' * (len(reasons) > 1)} cannot be played: {named}.{more}"
+
+
+def _sound_version(study: Study, version_id: str) -> Version | None:
+    with suppress(StudyError):
+        return load_version(study.versions, version_id)
+    return None
+
+
+def _new_version(study: Study, built: BuiltCatalog, tell: Callable[[str], None]) -> Version:
+    version = make_version(study.settings, read_ingredients(study, built))
+    if not version_path(study.versions, version.id).exists():
+        had_others = any(study.versions.glob("*.npz"))
+        save_version(study.versions, version)
+        kept = " Sessions that have started keep theirs." if had_others else ""
+        tell(f"Made a new version of the study, {version.id}.{kept}")
+    elif not _sound_version(study, version.id):
+        save_version(study.versions, version)
+        tell(f"The file of version {version.id} was damaged, and has been made again.")
+    return version
 
 
 def _catalog_key(study: Study, inputs: list[str]) -> list[Any]:
@@ -112,8 +134,9 @@ def _catalog_key(study: Study, inputs: list[str]) -> list[Any]:
     scanned = (
         video_files(study.media, study.built) if settings.media and not settings.videos else []
     )
-    stamps = [stamp(study.root / name) for name in inputs]
-    return [BUILD_FORMAT, catalog_settings(study), stamps, len(scanned)]
+    paths = [*(study.root / name for name in inputs), addresses_file(study)]
+    stamps = [content_stamp(path) for path in paths]
+    return [BUILD_FORMAT, catalog_settings(study), stamps, len(scanned), stored.stored_sizes(study)]
 
 
 def _version_key(study: Study) -> list[Any]:

@@ -1,42 +1,101 @@
-"""The files that the site serves for the researcher's own videos."""
+"""The files that the site serves for a version's videos, and those that it must not offer."""
 
+from collections.abc import Callable
+from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
-from testbed.sources.youtube.metadata import dead_ids
+from testbed.sources.media.probe import digest_of
+from testbed.sources.youtube.metadata import dead_file, read_dead
+from testbed.study.catalogs.stored import content_stamp, read_remembered
 from testbed.study.folder import Study
 from testbed.study.versions.version import Version
 
 
 def lowered_height(version: Version, video: int, arm: str) -> int | None:
-    """The resolution to which the arm lowers this video when it is not cached, if it does."""
-    is_own = version.sources[video].startswith("file:")
-    return version.settings.delivery_in(arm).height_px if is_own else None
+    """The shown height to which the arm lowers this video when it is not cached, if it does."""
+    source, height_px = version.sources[video], version.settings.delivery_in(arm).height_px
+    if not (height_px and source.startswith("file:")):
+        return None
+    if not (clip := version.clips.get(source)):
+        return height_px
+    return height_px // 2 * 2 if height_px < clip.height_px else None
 
 
 def video_file(study: Study, version: Version, video: int, height_px: int | None) -> Path | None:
+    """The file to play, which may be missing. It never holds another clip than the version's."""
     source = version.sources[video]
     if not source.startswith("file:"):
         return None
-    if height_px:
-        return study.rendition(source, height_px)
-    return study.root / (version.settings.catalog.media or "") / source.removeprefix("file:")
+    prepared, clip = prepared_file(study, version, source, height_px), version.clips.get(source)
+    if clip and clip.plays_as_is and not height_px and not prepared.is_file():
+        original = original_file(study, version, source)
+        return original if _holds(original, clip.digest) else prepared
+    return prepared
 
 
 def thumbnail_file(study: Study, version: Version, video: int) -> Path | None:
+    given = _while_unchanged(read_remembered, given_thumbnails_file(study))
     source = version.sources[video]
-    return study.thumbnail(source) if source.startswith("file:") else None
+    if (name := given.get(version.ids[video])) and study.thumbnail(name).is_file():
+        return study.thumbnail(name)
+    path = study.thumbnail(content_name(version, source))
+    return path if source.startswith("file:") or path.is_file() else None
 
 
 def missing_videos(study: Study, version: Version) -> list[str]:
-    """The names of the files that the version plays and the study no longer has."""
-    files = {
-        source.removeprefix("file:"): video_file(study, version, video, None)
-        for video, source in enumerate(version.sources)
-    }
-    return [name for name, path in files.items() if path and not path.is_file()]
+    """The names of the version's files that the study has neither prepared nor can prepare."""
+
+    def is_at_hand(source: str) -> bool:
+        clip = version.clips.get(source)
+        return prepared_file(study, version, source, None).is_file() or bool(
+            clip and _holds(original_file(study, version, source), clip.digest)
+        )
+
+    files = (source for source in dict.fromkeys(version.sources) if source.startswith("file:"))
+    return [source.removeprefix("file:") for source in files if not is_at_hand(source)]
 
 
 def dead_videos(study: Study, version: Version) -> frozenset[int]:
     """The videos that YouTube no longer played at a refresh. They must not be offered."""
-    dead = dead_ids(study.root) if version.settings.youtube else frozenset()
-    return frozenset(n for n, video in enumerate(version.ids) if video in dead) if dead else dead
+    dead = _while_unchanged(read_dead, dead_file(study.root)) if version.settings.youtube else ()
+    return frozenset(version.index_of[video] for video in dead if video in version.index_of)
+
+
+def original_file(study: Study, version: Version, source: str) -> Path:
+    return study.root / (version.settings.catalog.media or "") / source.removeprefix("file:")
+
+
+def prepared_file(study: Study, version: Version, source: str, height_px: int | None) -> Path:
+    """A version of format 1 knows no content, and plays the original itself."""
+    if height_px:
+        return study.rendition(content_name(version, source), height_px)
+    if clip := version.clips.get(source):
+        return study.built / "videos" / f"{clip.digest}.mp4"
+    return original_file(study, version, source)
+
+
+def content_name(version: Version, source: str) -> str:
+    """What derived files are named by: the content, where the version knows it."""
+    return clip.digest if (clip := version.clips.get(source)) else source
+
+
+def given_thumbnails_file(study: Study) -> Path:
+    """For each id with a picture in the `thumbnail` column, what that picture is named by."""
+    return study.built / "thumbnails.json"
+
+
+def _holds(path: Path, digest: str) -> bool:
+    with suppress(OSError):
+        return _while_unchanged(digest_of, path) == digest
+    return False
+
+
+def _while_unchanged(read: Callable[[Path], Any], path: Path) -> Any:
+    return _read_once(read, path, *content_stamp(path))
+
+
+@lru_cache(maxsize=100_000)
+def _read_once(read: Callable[[Path], Any], path: Path, *stamp: Any) -> Any:
+    return read(path)

@@ -4,7 +4,7 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from tests.browser import acting
-from tests.studies import STARS, exported, served, write_study
+from tests.studies import NO_HOST, STARS, exported, served, write_study
 
 QUICK = {"stall_every_s": 1.5, "stall_ms": 400}
 
@@ -138,7 +138,7 @@ def test_a_video_of_unknown_length_is_planned_once_the_player_knows_it(page, tmp
     study = write_study(tmp_path)
     table = pl.read_csv(study / "videos.csv").drop("duration_s")
     table.write_csv(study / "videos.csv")
-    page.route("http://127.0.0.1/clip.mp4", lambda route: route.fulfill(path=clip))
+    page.route(NO_HOST, lambda route: route.fulfill(path=clip))
     with served(study) as (url, _):
         acting.reach_first_video(page, url, "Video 1")
         acting.play_to_end(page)

@@ -40,7 +40,8 @@ def create_demo(folder: Path, progress: Callable[[int, int], None]) -> None:
         for row in pool.map(make, range(len(scenes))):
             rows.append(row)
             progress(len(rows), len(scenes))
-    write_csv(pl.DataFrame(rows), folder / "videos.csv")
+    if not (folder / "videos.csv").exists():
+        write_csv(pl.DataFrame(rows), folder / "videos.csv")
     write_study_file(
         folder,
         title="Scenic video study",

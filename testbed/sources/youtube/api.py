@@ -1,5 +1,6 @@
 """Calls the Data API: retries, quota, and a journal from which an interrupted build resumes."""
 
+import http.client
 import json
 import logging
 import os
@@ -19,6 +20,7 @@ RETRY_PAUSES_S = (0.5, 2, 8)
 # Charts change daily, so older answers are asked for again.
 JOURNAL_LASTS_S = 3 * 86_400
 _NOTHING_THERE = {"videoChartNotFound", "notFound", "playlistNotFound"}
+_PRIVATE_PLAYLIST = {"playlistItemsNotAccessible", "playlistForbidden"}
 Answer = dict[str, Any]
 
 
@@ -53,7 +55,8 @@ class YoutubeApi:
         call = json.dumps([resource, parameters], sort_keys=True)
         if call not in self._answers:
             self._answers[call] = time.time(), self._ask(resource, parameters)
-            if self._journal:
+            # A playlist that is made public must be found by the next run.
+            if self._journal and (resource != "playlistItems" or self._answers[call][1]):
                 self._journal.parent.mkdir(exist_ok=True)
                 with self._journal.open("a", encoding="utf-8") as file:
                     file.write(f"\n{json.dumps([call, *self._answers[call]])}")
@@ -84,13 +87,18 @@ class YoutubeApi:
             self.units += resource != "search"
             # No exception is chained, since the client's own errors hold the key.
             try:
-                return getattr(self._service, resource)().list(**parameters).execute()
+                answer = getattr(self._service, resource)().list(**parameters).execute()
+                if _is_answer(answer):
+                    return answer
+                raise ValueError
+            except ValueError:
+                status, reasons, problem = 503, set[str](), "its answer was empty or cut short"
             except HttpError as error:
                 status, (reasons, problem) = error.status_code, _explanation(error.content)
-            except (OSError, httplib2.HttpLib2Error) as error:
+            except (OSError, http.client.HTTPException, httplib2.HttpLib2Error) as error:
                 status, reasons, problem = 503, set(), f"no connection ({type(error).__name__})"
             problem = problem.replace(self._key, "[key]")
-            if reasons & _NOTHING_THERE:
+            if reasons & (_NOTHING_THERE | _PRIVATE_PLAYLIST):
                 return {}
             if reasons & {"quotaExceeded", "dailyLimitExceeded"} or "per day" in problem:
                 raise QuotaSpent(
@@ -109,6 +117,11 @@ class YoutubeApi:
         raise StudyError(f"YouTube's {resource}.list failed{region}: {problem}")
 
 
+def _is_answer(content: Any) -> bool:
+    """The client hands over a body that is no JSON as text, and an absent one as {}."""
+    return isinstance(content, dict) and ("items" in content or "kind" in content)
+
+
 def _explanation(content: bytes) -> tuple[set[str], str]:
     try:
         error = json.loads(content)["error"]
@@ -123,6 +136,6 @@ def _read_journal(path: Path | None) -> dict[str, tuple[float, Answer]]:
     for line in path.read_text(encoding="utf-8").splitlines() if path and path.exists() else []:
         with suppress(ValueError):  # a line that an interruption cut short
             call, fetched_at, answer = json.loads(line)
-            if time.time() - fetched_at < JOURNAL_LASTS_S:
+            if time.time() - fetched_at < JOURNAL_LASTS_S and isinstance(answer, dict):
                 answers[call] = fetched_at, answer
     return answers

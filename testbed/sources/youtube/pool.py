@@ -1,7 +1,7 @@
 """Gathers a pool of playable videos: charts first, then the cheapest ways to widen it."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from typing import Any
@@ -10,6 +10,7 @@ import isodate
 
 from testbed.errors import StudyError
 from testbed.settings.videos import YoutubeSettings
+from testbed.sources.videos import MAX_DURATION_S
 from testbed.sources.youtube.api import PAGE_SIZE, Answer, YoutubeApi
 
 PARTS = "snippet,contentDetails,statistics,status"
@@ -40,6 +41,8 @@ def why_unplayable(item: Answer, regions: list[str]) -> str | None:
         return "made for kids"
     if item["snippet"].get("liveBroadcastContent", "none") != "none" or not _duration_s(item):
         return "live or upcoming"
+    if (_duration_s(item) or 0) > MAX_DURATION_S:
+        return "over 24 hours long"
     if details.get("contentRating", {}).get("ytRating") == "ytAgeRestricted":
         return "age-restricted"
     # An empty `allowed` means blocked everywhere.
@@ -71,18 +74,28 @@ class Pool:
         self.videos: dict[str, Answer] = {}
         self.charts: dict[str, list[str]] = {}
         self._dropped: dict[str, str] = {}
+        self._found_in: dict[str, set[str]] = defaultdict(set)
 
     @property
     def dropped(self) -> Counter[str]:
         return Counter(self._dropped.values())
 
+    @property
+    def members(self) -> dict[str, list[str]]:
+        """Each region's own videos: those in its charts, and those that they led to."""
+        return {
+            region: [video for video in self.videos if region in self._found_in[video]]
+            for region in self.regions
+        }
+
     def add_charts(self) -> None:
         for region in self.regions:
             self.charts[region] = self._add(self._chart(region, CHART_PAGES))
+            self._place(self.charts[region], {region})
 
     def widen(self, settings: YoutubeSettings, progress: Callable[[int, int], None]) -> None:
         for playlist in settings.playlists:
-            if not self._add_playlist(playlist, PLAYLIST_PAGES):
+            if not self._place(self._add_playlist(playlist, PLAYLIST_PAGES), set(self.regions)):
                 raise StudyError(f"youtube.playlists: {playlist} is empty, private or unknown.")
         steps = self._widening(settings)
         while len(self.videos) < settings.pool and next(steps, None) is not None:
@@ -102,18 +115,28 @@ class Pool:
         for place in range(CATEGORIES):
             for region, ids in categories.items():
                 if place < len(ids):
-                    yield self._add(self._chart(region, 1, videoCategoryId=ids[place]))
-        channels = dict.fromkeys(item["snippet"]["channelId"] for item in self.videos.values())
+                    chart = self._add(self._chart(region, 1, videoCategoryId=ids[place]))
+                    yield self._place(chart, {region})
+        channels: dict[str, set[str]] = defaultdict(set)
+        for video, item in self.videos.items():
+            channels[item["snippet"]["channelId"]] |= self._found_in[video]
         asked = list(channels)[: math.ceil(settings.pool / POOL_PER_CHANNEL)]
         for channel in self.api.by_id("channels", asked, "contentDetails"):
-            yield self._add_playlist(channel["contentDetails"]["relatedPlaylists"]["uploads"], 1)
+            uploads = channel["contentDetails"]["relatedPlaylists"]["uploads"]
+            yield self._place(self._add_playlist(uploads, 1), channels[channel["id"]])
         for item in list(self.videos.values())[: settings.search_budget]:
             words = " ".join(item["snippet"]["title"].split()[:5])
             results = self.api.items(
                 "search", part="id", q=words, type="video", videoEmbeddable="true"
             )
-            self.add_ids(result["id"]["videoId"] for result in results)
-            yield words
+            ids = [result["id"]["videoId"] for result in results]
+            self.add_ids(ids)
+            yield self._place(ids, self._found_in[item["id"]])
+
+    def _place(self, videos: list[str], regions: set[str]) -> list[str]:
+        for video in videos:
+            self._found_in[video] |= regions
+        return videos
 
     def _chart(self, region: str, pages: int, **category: str) -> Iterator[Answer]:
         chart = {"chart": "mostPopular", "regionCode": region, **category}

@@ -8,6 +8,7 @@ from recommender.catalog.reach import within_reach
 from testbed.sources.media import video_files
 from testbed.study.building import Build
 from testbed.study.folder import Study
+from testbed.study.media_files import lowered_height
 from testbed.study.versions.version import Version
 
 SAMPLED_SLATES = 2000
@@ -29,6 +30,7 @@ class CatalogCheck:
     videos: int
     related_from: str
     unplayable: dict[str, str]
+    doubts: dict[str, str]
     unlisted_files: list[str]
     dead_ends: list[str]
     unreachable: list[str]
@@ -48,6 +50,7 @@ def check_catalog(study: Study, made: Build) -> CatalogCheck:
         videos=len(version.ids),
         related_from=built.related_from,
         unplayable=built.left_out,
+        doubts=built.doubts,
         unlisted_files=_unlisted_files(study, made),
         dead_ends=[version.ids[video] for video in np.flatnonzero(lengths == 0)],
         unreachable=unreachable_videos(version),
@@ -70,8 +73,20 @@ def unreachable_videos(version: Version) -> list[str]:
     return [version.ids[video] for video in np.flatnonzero(~reached)]
 
 
+def not_lowered(version: Version) -> list[str]:
+    """The uncached files that are no taller than the height to which an arm would lower them."""
+    arms = [arm for arm in version.settings.arms if version.settings.delivery_in(arm).height_px]
+    return [
+        version.ids[video]
+        for video, source in enumerate(version.sources if arms else ())
+        if source in version.clips
+        and video not in version.always_cached
+        and not all(lowered_height(version, video, arm) for arm in arms)
+    ]
+
+
 def _unlisted_files(study: Study, made: Build) -> list[str]:
-    if not study.settings.catalog.media or made.built.left_out:
+    if not (study.settings.catalog.media and study.settings.catalog.videos) or made.built.left_out:
         return []
     names = (file.relative_to(study.media) for file in video_files(study.media, study.built))
     listed = set(made.built.sources)

@@ -15,8 +15,9 @@ from testbed.settings.study import DEFAULT_REGIONS
 from testbed.sources.media import list_folder
 from testbed.sources.related import graph_within, read_crawl, read_related
 from testbed.sources.videos import read_videos, video_frame
-from testbed.sources.youtube.metadata import pool_file, read_metadata
-from testbed.study.catalogs.playable import Checks, Progress, playable_videos
+from testbed.sources.youtube.metadata import chosen_channels, pool_files, read_pool
+from testbed.study.catalogs.parallel import Progress
+from testbed.study.catalogs.playable import Checks, playable_videos
 from testbed.study.catalogs.stored import TEXT_SIMILARITY, BuiltCatalog, Listing
 from testbed.study.folder import Study
 
@@ -26,6 +27,7 @@ class Gathered:
     built: BuiltCatalog
     listing: dict[str, Listing]
     inputs: list[Path]
+    settled: Checks
 
 
 def gather_catalog(
@@ -34,8 +36,9 @@ def gather_catalog(
     settings = study.settings.catalog
     rows, edges, graph, inputs = _read_sources(study)
     videos = rows.group_by("id", maintain_order=True).agg(pl.all().drop_nulls().first())
-    videos, left_out, files = playable_videos(study, videos, progress, checks)
-    inputs += files
+    playable = playable_videos(study, videos, progress, checks)
+    videos = playable.videos
+    inputs += playable.files
     if settings.related:
         inputs.append(study.input(settings.related, "catalog.related"))
         edges = read_related(inputs[-1], settings.columns)
@@ -51,21 +54,35 @@ def gather_catalog(
         texts = videos.select(words).to_series().to_list()
         graph, related_from = related_by_text(texts, settings.related_length), TEXT_SIMILARITY
     else:
-        related_from = "the generator"
+        related_from = "the generator" if settings.generate else TEXT_SIMILARITY
 
     numbers = (videos[name].to_numpy(writable=True) for name in ("views", "duration_s"))
     catalog = Catalog(videos["id"].to_list(), graph, *numbers)
     sources, hosts = (videos[name].fill_null("").to_list() for name in ("source", "host"))
     trending, members = _regions(study, rows, catalog)
     labels = videos.select(pl.col("channel", "category").rank("dense").cast(pl.Int32).fill_null(-1))
-    kinship = (members, *(column.to_numpy(writable=True) for column in labels))
+    channels, categories = (column.to_numpy(writable=True) for column in labels)
     shown = videos.drop_nulls("title").select("id", "title", pl.coalesce("channel", "category"))
+    built = BuiltCatalog(
+        catalog,
+        sources,
+        hosts,
+        trending,
+        related_from,
+        edges_outside,
+        playable.left_out,
+        members,
+        chosen_channels(study.root, channels) if study.settings.youtube else channels,
+        categories,
+        playable.doubts,
+        playable.clips,
+        playable.thumbnails,
+    )
     return Gathered(
-        BuiltCatalog(
-            catalog, sources, hosts, trending, related_from, edges_outside, left_out, *kinship
-        ),
+        built,
         {video: Listing(title, byline or "") for video, title, byline in shown.iter_rows()},
         inputs,
+        playable.settled,
     )
 
 
@@ -75,7 +92,8 @@ def _read_sources(
     """Rows of videos; their edges or their graph, if the source has them; and the files read."""
     settings = study.settings.catalog
     if study.settings.youtube:
-        return read_metadata(study.root, study.settings), None, None, [pool_file(study.root)]
+        rows, graph = read_pool(study.root, study.settings)
+        return rows, None, graph, pool_files(study.root)
     if settings.generate:
         made = generate_catalog(
             settings.generate, settings.related_length, seed=study.settings.seed

@@ -1,19 +1,21 @@
-"""Which of a catalog's videos can be played."""
+"""Which of a catalog's videos can be played, and what their files and addresses say of them."""
 
-import json
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import astuple
+from dataclasses import dataclass, field
 from enum import IntEnum
-from pathlib import Path
+from pathlib import Path, PurePosixPath
+from urllib.parse import unquote, urlsplit
 
 import polars as pl
 
-from testbed.files import write_json
-from testbed.sources.media import Probe, probe
-from testbed.study.folder import Study, stamp
+from testbed.sources.media.listing import title_of
+from testbed.sources.media.probe import Clip
+from testbed.study.catalogs.addresses import Visit, known_visits, visit_addresses
+from testbed.study.catalogs.clips import examine_files
+from testbed.study.catalogs.parallel import Progress
+from testbed.study.folder import Study
 
-Progress = Callable[[int, int], None]
+WEB = ("http://", "https://")
+_FACTS = {"source": pl.String, "measured_s": pl.Float64, "named": pl.String, "problem": pl.String}
 
 
 class Checks(IntEnum):
@@ -24,54 +26,103 @@ class Checks(IntEnum):
     ADDRESSES = 2
 
 
+@dataclass
+class Playable:
+    """`clips` goes by source; `left_out`, `doubts` and `thumbnails` by id.
+
+    `settled` is the closest check that would find nothing new.
+    """
+
+    videos: pl.DataFrame
+    left_out: dict[str, str] = field(default_factory=dict)
+    doubts: dict[str, str] = field(default_factory=dict)
+    clips: dict[str, Clip] = field(default_factory=dict)
+    thumbnails: dict[str, str] = field(default_factory=dict)
+    files: list[Path] = field(default_factory=list)
+    settled: Checks = Checks.ADDRESSES
+
+
 def playable_videos(
     study: Study, videos: pl.DataFrame, progress: Progress, checks: Checks = Checks.QUICK
-) -> tuple[pl.DataFrame, dict[str, str], list[Path]]:
-    """The videos that stay, why each other is left out, and the files that were looked at."""
-    files = videos["source"].filter(videos["source"].str.starts_with("file:")).unique().to_list()
-    paths = [study.media / source.removeprefix("file:") for source in files]
-    return *_playable(videos, _probe_files(study, files, progress)), paths
+) -> Playable:
+    found = Playable(videos)
+    # An embed's card must show YouTube's own picture.
+    pictured = videos.filter(~pl.col("source").str.starts_with("youtube:")).drop_nulls("thumbnail")
+    found.thumbnails = dict(pictured.select("id", "thumbnail").iter_rows())
+    facts = [
+        *_facts_of_addresses(study, found, progress, checks),
+        *_facts_of_files(study, found, progress, checks),
+    ]
+    _leave_out(found, pl.DataFrame(facts, _FACTS, orient="row"))
+    return found
 
 
-def _probe_files(study: Study, sources: list[str], progress: Progress) -> dict[str, Probe]:
-    """Probe the files that have changed since the last build."""
-    memory = study.built / "probes.json"
-    known = json.loads(memory.read_bytes()) if memory.exists() else {}
-
-    def refreshed(source: str) -> list:
-        path = study.media / source.removeprefix("file:")
-        if source in known and known[source][0] == stamp(path):
-            return known[source]
-        return [stamp(path), astuple(probe(path, study.thumbnail(source)))]
-
-    entries = {}
-    with ThreadPoolExecutor() as pool:
-        for source, entry in zip(sources, pool.map(refreshed, sources), strict=True):
-            entries[source] = entry
-            progress(len(entries), len(sources))
-    if entries:
-        write_json(memory, entries, indent=None)
-    return {source: Probe(*values) for source, (_, values) in entries.items()}
+def _facts_of_files(
+    study: Study, found: Playable, progress: Progress, checks: Checks
+) -> list[tuple]:
+    paths = {name: study.media / name for name in _places(found.videos, "file:")}
+    findings = examine_files(study, paths.values(), checks >= Checks.EVERY_FRAME, progress)
+    found.files = list(findings)
+    if not all(finding.is_final for finding in findings.values()):
+        found.settled = Checks.QUICK
+    facts = []
+    for name, path in paths.items():
+        source, finding = f"file:{name}", findings[path]
+        if probe := finding.probe:
+            found.clips[source] = Clip(finding.digest, probe.height_px, probe.plays_as_is)
+        problem = finding.problem and f"{name} {finding.problem}"
+        facts.append((source, probe and probe.duration_s, title_of(path.stem), problem))
+    return facts
 
 
-def _playable(
-    videos: pl.DataFrame, probes: dict[str, Probe]
-) -> tuple[pl.DataFrame, dict[str, str]]:
+def _facts_of_addresses(
+    study: Study, found: Playable, progress: Progress, checks: Checks
+) -> list[tuple]:
+    addresses = _places(found.videos, "url:")
+    images = {place for place in found.thumbnails.values() if place.startswith(WEB)}
+    if not (addresses or images):
+        return []
+    found.settled = Checks.EVERY_FRAME
+    if checks >= Checks.ADDRESSES:
+        visit_addresses(study, addresses, images, progress)
+    visits, facts = known_visits(study), []
+    for address in addresses:
+        visit = visits.get(address, Visit())
+        title = visit.title or title_of(PurePosixPath(unquote(urlsplit(address).path)).stem)
+        problem = visit.problem and f"{address} {visit.problem}"
+        facts.append((f"url:{address}", visit.duration_s, title or None, problem))
+    for video, source in found.videos.drop_nulls("source").select("id", "source").iter_rows():
+        address, image = source.removeprefix("url:"), found.thumbnails.get(video, "")
+        visit, shown = visits.get(address, Visit()), visits.get(image, Visit())
+        if visit.doubt and not visit.problem:
+            found.doubts[video] = f"{address} {visit.doubt}"
+        elif fault := shown.problem or shown.doubt:
+            found.doubts[video] = f"its thumbnail {image} {fault}"
+    return facts
+
+
+def _places(videos: pl.DataFrame, kind: str) -> list[str]:
+    sources = videos["source"].filter(videos["source"].str.starts_with(kind))
+    return sources.unique(maintain_order=True).str.strip_prefix(kind).to_list()
+
+
+def _leave_out(found: Playable, facts: pl.DataFrame) -> None:
     """Leave out what cannot be played, so that no participant meets it.
 
     Where nothing can be played the catalog stays whole, for simulation and bots.
     """
-    found = pl.DataFrame(
-        [(source, probe.duration_s, probe.problem) for source, probe in probes.items()],
-        schema={"source": pl.String, "measured_s": pl.Float64, "problem": pl.String},
-        orient="row",
-    )
-    videos = videos.join(found, "source", "left", maintain_order="left").with_columns(
-        duration_s=pl.coalesce("measured_s", "duration_s")
+    source = pl.col("source")
+    # A file's own id may be all the title that it needs, but an address is no title.
+    needs_name = source.str.starts_with("url:") | (source == "file:" + pl.col("id"))
+    videos = found.videos.join(facts, "source", "left", maintain_order="left").with_columns(
+        duration_s=pl.coalesce("measured_s", "duration_s"),
+        title=pl.coalesce("title", pl.when(needs_name).then("named")),
     )
     playable = videos["source"].is_not_null() & videos["problem"].is_null()
-    if not playable.any():
-        problems = dict(videos.drop_nulls("problem").select("id", "problem").iter_rows())
-        return videos.with_columns(source=pl.lit(None, pl.String)), problems
-    reason = pl.col("problem").fill_null("it has no file, url or youtube_id")
-    return videos.filter(playable), dict(videos.filter(~playable).select("id", reason).iter_rows())
+    if playable.any():
+        reason = pl.col("problem").fill_null("it has no file, url or youtube_id")
+        found.videos = videos.filter(playable)
+        found.left_out = dict(videos.filter(~playable).select("id", reason).iter_rows())
+    else:
+        found.videos = videos.with_columns(source=pl.lit(None, pl.String))
+        found.left_out = dict(videos.drop_nulls("problem").select("id", "problem").iter_rows())

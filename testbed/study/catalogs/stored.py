@@ -1,27 +1,35 @@
 """The built catalog, as the site and the simulator read it."""
 
+import errno
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from recommender.catalog.catalog import Catalog
 from recommender.catalog.graph import RelatedGraph
+from testbed.errors import StudyError
 from testbed.files import read_arrays, write_arrays, write_json
-from testbed.study.folder import Study
+from testbed.sources.media.probe import Clip
+from testbed.study.folder import Study, stamp
 
 _ARRAYS, _LISTING = "catalog.npz", "listing.json"
 _NOT_JSON = ("catalog", "channels", "categories")
 TEXT_SIMILARITY = "text similarity"
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 @dataclass(frozen=True)
 class BuiltCatalog:
     """`sources` and `hosts` follow catalog.ids, with an empty text where there is none.
 
-    `left_out` gives the reason for each video that cannot be played. `members` has the videos of
-    each region that lacks some. `channels` and `categories` number them, with -1 for unknown.
+    `left_out` gives the reason for each video that cannot be played, and `doubts` for each that
+    may not play for everyone. `members` has the videos of each region that lacks some. `channels`
+    and `categories` number them, with -1 for unknown. `thumbnails` has those that the table names.
     """
 
     catalog: Catalog
@@ -34,6 +42,9 @@ class BuiltCatalog:
     members: dict[str, np.ndarray]
     channels: np.ndarray
     categories: np.ndarray
+    doubts: dict[str, str]
+    clips: dict[str, Clip]
+    thumbnails: dict[str, str]
 
     def own(self, region: str) -> np.ndarray:
         """Marks the region's own videos."""
@@ -69,7 +80,8 @@ def load_catalog(study: Study) -> BuiltCatalog:
     header["members"] = {region: np.array(v, np.int32) for region, v in header["members"].items()}
     catalog = Catalog(header.pop("ids"), RelatedGraph(**arrays), views, duration_s)
     trending = {region: np.array(v, np.int32) for region, v in header.pop("trending").items()}
-    return BuiltCatalog(catalog, trending=trending, **header)
+    clips = {source: Clip(*clip) for source, clip in header.pop("clips").items()}
+    return BuiltCatalog(catalog, trending=trending, clips=clips, **header)
 
 
 def save_listing(study: Study, listing: dict[str, Listing]) -> None:
@@ -77,15 +89,52 @@ def save_listing(study: Study, listing: dict[str, Listing]) -> None:
 
 
 def load_listing(study: Study) -> dict[str, Listing]:
-    path = study.built / _LISTING
-    stored = json.loads(path.read_bytes()) if path.exists() else {}
+    stored = read_remembered(study.built / _LISTING)
     return {video: Listing(*entry) for video, entry in stored.items()}
 
 
-def catalog_is_stored(study: Study) -> bool:
-    return (study.built / _ARRAYS).exists()
+def stored_sizes(study: Study) -> list[list[int]]:
+    """They change if the catalog's files are cut short or deleted."""
+    return [stamp(study.built / name)[:1] for name in (_ARRAYS, _LISTING)]
 
 
 def forget_catalog(study: Study) -> None:
     for name in (_ARRAYS, _LISTING):
         (study.built / name).unlink(missing_ok=True)
+
+
+def read_remembered(path: Path) -> dict[str, Any]:
+    """What an earlier build noted, or nothing if the file is gone or damaged."""
+    with suppress(FileNotFoundError, ValueError):
+        if isinstance(content := json.loads(path.read_bytes()), dict):
+            return content
+    return {}
+
+
+def content_stamp(path: Path) -> list[Any]:
+    """Changes even when a file is replaced by a copy that keeps its size and its date."""
+    return [*stamp(path), path.stat().st_ctime_ns] if path.is_file() else stamp(path)
+
+
+def short_name(study: Study, path: Path) -> str:
+    """It holds when the study's folder is moved."""
+    return str(path.relative_to(study.root) if path.is_relative_to(study.root) else path)
+
+
+@contextmanager
+def writing_in_built(study: Study) -> Iterator[None]:
+    """Holds the study's lock, and makes one message of a full disk."""
+    try:
+        with study.lock():
+            # A killed conversion leaves its large file behind.
+            for folder in ("videos", "renditions"):
+                for partial in (study.built / folder).glob(".partial-*"):
+                    partial.unlink()
+            yield
+    except OSError as error:
+        if error.errno not in _NO_ROOM:
+            raise
+        raise StudyError(
+            f"There is no room to build in {study.root}: {error.strerror}. Free some space and "
+            "run the command again. It goes on from here."
+        ) from error

@@ -1,9 +1,6 @@
 """Fetching, refreshing and purging a study's YouTube data."""
 
-from collections.abc import Callable
-from dataclasses import replace
-
-import numpy as np
+from collections.abc import Callable, Collection
 
 from testbed.errors import StudyError
 from testbed.settings.videos import YoutubeSettings
@@ -11,7 +8,8 @@ from testbed.sources.youtube import metadata
 from testbed.sources.youtube.api import YoutubeApi
 from testbed.sources.youtube.pool import Pool, described, most_units
 from testbed.study.catalogs import stored
-from testbed.study.catalogs.gathering import Progress
+from testbed.study.catalogs.gathering import gather_catalog
+from testbed.study.catalogs.parallel import Progress
 from testbed.study.folder import Study
 
 Tell = Callable[[str], None]
@@ -29,7 +27,7 @@ def fetch_pool(study: Study, settings: YoutubeSettings, tell: Tell, progress: Pr
         raise StudyError(f"YouTube's chart for {', '.join(empty)} has no playable video.")
     pool.widen(settings, progress)
     _store(study, pool)
-    metadata.write_pool(study.root, study.settings, pool.charts)
+    metadata.write_pool(study.root, study.settings, pool.charts, pool.members)
     dropped = ", ".join(f"{count:,} {reason}" for reason, count in pool.dropped.most_common())
     tell(
         f"Kept {len(pool.videos):,} videos, for {api.units:,} units and {api.searches} searches."
@@ -40,19 +38,25 @@ def fetch_pool(study: Study, settings: YoutubeSettings, tell: Tell, progress: Pr
 def refresh(study: Study) -> list[str]:
     """Renew titles and counts and keep the version. Returns the ids that no longer play."""
     _require_fetched_catalog(study)
-    known = list(metadata.stored_videos(study.root))
+    known = metadata.pool_ids(study.root)
     api = YoutubeApi(metadata.journal_file(study.root))
     pool = Pool(api, metadata.request_of(study.settings)["regions"])
     pool.add_ids(known)
-    with study.lock():
-        videos = _store(study, pool)
-        if stored.catalog_is_stored(study):
-            built = stored.load_catalog(study)
-            views = np.array([videos.get(v, {}).get("views") for v in built.catalog.ids], float)
-            stored.save_catalog(study, replace(built, catalog=replace(built.catalog, views=views)))
-            shown = {v: stored.Listing(row["title"], row["channel"]) for v, row in videos.items()}
-            stored.save_listing(study, shown)
-    return [video for video in known if video not in videos]
+    if not pool.videos:
+        metadata.journal_file(study.root).unlink()
+        raise StudyError("YouTube calls none of the videos playable, so nothing was changed.")
+    dead = [video for video in known if video not in pool.videos]
+    with stored.writing_in_built(study):
+        is_built_on_it = study.settings.youtube and metadata.has_pool(study.root, study.settings)
+        if is_built_on_it and not metadata.has_choices(study.root):
+            built = gather_catalog(study).built
+            metadata.keep_choices(study.root, built.catalog, built.channels, study.settings)
+        _store(study, pool, dead)
+        # The built catalog holds the old titles and counts too.
+        stored.forget_catalog(study)
+        if is_built_on_it:
+            stored.save_listing(study, gather_catalog(study).listing)
+    return dead
 
 
 def purge(study: Study) -> None:
@@ -78,7 +82,7 @@ def _require_fetched_catalog(study: Study) -> None:
         )
 
 
-def _store(study: Study, pool: Pool) -> dict[str, dict]:
+def _store(study: Study, pool: Pool, dead: Collection[str] = ()) -> None:
     videos = {video: described(item) for video, item in pool.videos.items()}
+    metadata.update_dead(study.root, videos, dead)
     metadata.write_metadata(study.root, videos, pool.api.oldest_answer)
-    return videos

@@ -42,6 +42,7 @@ def make_version(settings: StudySettings, ingredients: Ingredients) -> Version:
         settings=settings,
         ids=catalog.ids,
         sources=built.sources,
+        clips=built.clips,
         graph=graph,
         duration_s=catalog.duration_s,
         regions=list(built.trending),

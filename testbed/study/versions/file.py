@@ -16,6 +16,7 @@ from recommender.policies.qoe import Scoring
 from testbed.errors import StudyError
 from testbed.files import read_arrays, write_arrays
 from testbed.settings.study import StudySettings
+from testbed.sources.media.probe import Clip
 from testbed.study.versions.networks import Networks
 from testbed.study.versions.situation import spare_of
 from testbed.study.versions.version import Market, Version
@@ -87,6 +88,7 @@ def load_version(folder: Path, version_id: str) -> Version:
             arm: Scoring(tuple(weights), low, high, best, arrays[f"stars/{arm}"], routes)
             for arm, (weights, low, high, best) in header["scoring"].items()
         },
+        clips={source: Clip(*clip) for source, clip in header.get("clips", {}).items()},
         **{name: header[name] for name in _PLAIN_FIELDS},
     )
 
@@ -124,6 +126,7 @@ def _flatten(version: Version) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         "format": FORMAT_VERSION,
         "settings": version.settings.snapshot(),
         **{name: getattr(version, name) for name in _PLAIN_FIELDS},
+        "clips": version.clips,
         "markets": [market.regions for market in version.markets],
         "scoring": {arm: scoring[:4] for arm, scoring in version.scoring.items()},
         "networks": None,

@@ -1,6 +1,6 @@
 """A version: the immutable snapshot that a session keeps from its start to its end."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -16,6 +16,7 @@ from recommender.policies.qoe import Scoring
 from recommender.recommending import Recommender
 from recommender.slates import SlateRules
 from testbed.settings.study import StudySettings
+from testbed.sources.media.probe import Clip
 from testbed.study.versions.networks import Networks, player_of
 from testbed.study.versions.situation import situation_in
 
@@ -36,6 +37,8 @@ class Market:
 
 @dataclass(frozen=True)
 class Version:
+    """`clips` goes by source. Versions of format 1 have none."""
+
     id: str
     settings: StudySettings
     ids: list[str]
@@ -48,6 +51,15 @@ class Version:
     scoring: dict[str, Scoring]
     policy_sources: dict[str, str]
     notes: dict[str, Any]
+    clips: dict[str, Clip] = field(default_factory=dict)
+
+    @cached_property
+    def index_of(self) -> dict[str, int]:
+        return {video: index for index, video in enumerate(self.ids)}
+
+    @cached_property
+    def always_cached(self) -> set[int]:
+        return set.intersection(*(set(market.cached.tolist()) for market in self.markets))
 
     @cached_property
     def market_of(self) -> dict[str, Market]:

@@ -111,9 +111,11 @@ def test_a_video_comes_in_the_ranges_asked_for_and_only_to_a_participant(site):
 
 
 def test_a_missing_video_is_an_outage_that_ends_when_it_is_back(site):
-    away = site.video.rename(site.video.with_name("away"))
+    copies = site.video.with_name("built") / "videos"
+    away = {path: path.rename(path.with_name("away")) for path in (site.video, copies)}
     missing = site.ask(site.source)
-    away.rename(site.video)
+    for path, moved in away.items():
+        moved.rename(path)
     assert (missing.status, missing.headers["Cache-Control"]) == (503, "no-store")
     assert site.ask(site.source, Range="bytes=0-1").status == 206
 

@@ -85,7 +85,11 @@ def test_a_version_changes_only_with_what_shapes_a_session(tmp_path, qosrec):
 def test_check_reports_unplayable_files_dead_ends_and_nudging(tmp_path, qosrec, clip):
     media = tmp_path / "media"
     media.mkdir()
-    for name in ("red_fox.mp4", "red_kite.mp4", "whale.mp4", "old.avi"):
+    for name in (
+        "red_fox.mp4",
+        "red_kite.mp4",
+        "whale.mp4",
+    ):
         shutil.copy(clip, media / name)
     (media / "notes.mp4").write_text("not a video")
     (media / "cut.mp4").write_bytes(clip.read_bytes()[: clip.stat().st_size // 3])
@@ -93,9 +97,8 @@ def test_check_reports_unplayable_files_dead_ends_and_nudging(tmp_path, qosrec, 
     report = qosrec("catalog", "check", tmp_path)
     for line in (
         "3 videos",
-        "cut: it is cut short",
-        "notes: it is damaged",
-        "old: browsers do not play .avi",
+        "cut: cut.mp4 is cut short",
+        "notes: notes.mp4 is damaged",
         "no related video: 1: whale",
         "33.3%",
         "Slates changed",

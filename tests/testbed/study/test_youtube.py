@@ -45,6 +45,12 @@ def test_charts_are_paged_filtered_and_widened_within_the_stated_quota(youtube, 
     assert Counter(resource for resource, _ in youtube.calls)["search"] == 2
     assert len(youtube.calls) <= int(re.search(r"at most (\d+)", output)[1])
     assert "made for kids" in output
+    own = {
+        id[:4]
+        for id, is_own in zip(version.ids, version.market_of["BR"].own, strict=True)
+        if is_own
+    }
+    assert own - {"SRCH"} == {"BR00", "BR10", "BR20", "PLAY", "UC0_", "UC1_", "UC2_"}
     spent = len(youtube.calls)
     qosrec("catalog", "build", study)
     assert len(youtube.calls) == spent
@@ -114,3 +120,46 @@ def test_old_data_must_be_refreshed_or_purged_and_the_study_survives_both(youtub
         file for file in study.rglob("*") if file.is_file() and b"Topic" in file.read_bytes()
     ]
     assert exported(study).views.height == 5
+
+
+@pytest.mark.parametrize("body", [b"", b'{"items": [{"id": "US0', b"<html>Sign in \xff</html>"])
+def test_an_empty_or_cut_answer_is_asked_for_again_and_never_remembered(
+    youtube, study, qosrec, body
+):
+    youtube.mishaps += [(200, body)] * 5
+    assert "its answer was empty or cut short" in qosrec("catalog", "build", study, fails=True)
+    assert "Kept" in qosrec("catalog", "build", study)
+
+
+def test_a_private_playlist_is_named_and_found_once_it_is_public(youtube, study, qosrec):
+    youtube.private = {"PLAY"}
+    assert "PLAY is empty, private or unknown" in qosrec("catalog", "build", study, fails=True)
+    youtube.private = set()
+    qosrec("catalog", "build", study)
+    assert "PLAY0000100" in build(Study.open(study)).version.ids
+
+
+def test_a_video_over_a_day_long_is_left_out(youtube, study, qosrec):
+    youtube.lengths["US000000010"] = "P1DT2H"
+    output = qosrec("catalog", "build", study)
+    assert "US000000010" not in build(Study.open(study)).version.ids
+    assert "1 over 24 hours long" in output
+
+
+def test_a_refresh_changes_no_cache_or_list_whatever_is_built_after_it(youtube, tmp_path, qosrec):
+    def shape():
+        version = build(Study.open(tmp_path)).version
+        recommender = version.recommender("bfs", "US")
+        slates = [recommender.slate(video) for video in range(len(version.ids))]
+        return version.ids, version.markets[0].cached.tolist(), slates
+
+    settings = {"regions": ["US"], "youtube": {"pool": 100}, "cache": {"size": 60}}
+    set_settings(tmp_path, **settings)
+    qosrec("catalog", "build", tmp_path)
+    before = shape()
+    youtube.edition, youtube.removed = 1, {"US000000011"}
+    qosrec("youtube", "refresh", tmp_path)
+    set_settings(tmp_path, title="Renamed", **settings)
+    assert shape() == before
+    assert "new version" not in qosrec("catalog", "build", tmp_path)
+    assert not [f for f in tmp_path.rglob("*") if f.is_file() and b"take 0" in f.read_bytes()]
