@@ -163,3 +163,23 @@ def test_a_refresh_changes_no_cache_or_list_whatever_is_built_after_it(youtube, 
     assert shape() == before
     assert "new version" not in qosrec("catalog", "build", tmp_path)
     assert not [f for f in tmp_path.rglob("*") if f.is_file() and b"take 0" in f.read_bytes()]
+
+
+def test_a_running_site_stops_offering_what_a_refresh_finds_dead(youtube, tmp_path, qosrec):
+    def offered():
+        person = Participant(app).send(agree="yes").send()
+        first = person.offered
+        return {ids[video] for video in first + person.send(video=first[0]).offered}
+
+    set_settings(tmp_path, regions=["US"], youtube={"pool": 10}, session={"first_choices": 50})
+    qosrec("catalog", "build", tmp_path)
+    ids = build(Study.open(tmp_path)).version.ids
+    with app_of(tmp_path) as app:
+        youtube.removed = set(ids[:50:2])
+        qosrec("youtube", "refresh", tmp_path)
+        assert not offered() & youtube.removed
+        youtube.removed = set(ids)
+        assert "nothing was changed" in qosrec("youtube", "refresh", tmp_path, fails=True)
+        youtube.removed = set()
+        qosrec("youtube", "refresh", tmp_path)
+        assert offered() >= set(ids[10:50])
