@@ -42,7 +42,7 @@ CASES = {
     "Convex, a floor, skewed noise": Raters("convex", "skewed", cuts=FLOOR),
     "Concave, each person's own weights": Raters("concave", own_weights=True),
     "Convex, a tenth of answers at random": Raters("convex", random_answers=0.1),
-    "Convex, 15% give one star to everything": Raters("convex", straightliners=0.15),
+    "Convex, 15% give the same stars throughout": Raters("convex", straightliners=0.15),
     "Convex, noise four times larger at low QoS": Raters("convex", unequal_noise=True),
     "The same with a floor": Raters("convex", unequal_noise=True, cuts=FLOOR),
     "**Min**, exactly": Raters(min_share=1, noise_sd=0),

@@ -27,7 +27,7 @@ _SMALLEST_ERROR = 1e-6
 
 @dataclass(frozen=True)
 class Share:
-    """w over the gain from one more star of both ratings: 0 if they add up, 1 if qoe is their min.
+    """w over the gain from one more star of both ratings: 0 if they add up, near 1 for their min.
 
     `p` is one-sided, for a share above SMALLEST_SHARE. Where qoe does not clearly rise with the
     ratings there is no share, and `p` is 1.

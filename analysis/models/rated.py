@@ -14,7 +14,7 @@ QOS, INTEREST, QOE = np.indices((5, 5, 5)).reshape(3, -1) + 1
 # The paper drops a view whose qoe is above, or below, both its qos and its interest.
 PASSES_OUTLIER_RULE = (np.minimum(QOS, INTEREST) <= QOE) & (np.maximum(QOS, INTEREST) >= QOE)
 ROW_SETS = ("all_rows", "outlier_rule")
-# Without those who gave one star to everything: their qoe equals the min, and the max as well.
+# Without those who gave the same stars throughout: their qoe equals the min, and the max as well.
 VARIED = "varied"
 
 Counts = NDArray[np.int64]

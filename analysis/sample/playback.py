@@ -20,25 +20,25 @@ _STARTUP_MS = pl.coalesce(
 )
 # Whoever gave up during a wait met it, however soon they gave up.
 _CUT = pl.col("cut_short")
-_NEVER_PLAYED = pl.col("watched_s").eq_missing(0)
+_NEVER_STARTED = pl.col("watched_s").eq_missing(0) & (_CUT.eq_missing("startup") | pl.col("broken"))
 IMPAIRMENTS = {
     "stalled": (_STALLS > 0)
     | (pl.col("buffering_ms") >= NOTICEABLE_BUFFERING_MS)
     | _CUT.is_in(["stall", "buffering"]),
     "slow_start": (_STARTUP_MS >= SLOW_START_MS)
     | ((_CUT == "startup") & (pl.col("planned_startup_ms") >= SLOW_START_MS)),
-    "lowered_picture": pl.col("height_px").is_not_null() & ~_NEVER_PLAYED,
+    "lowered_picture": pl.col("height_px").is_not_null() & ~_NEVER_STARTED,
 }
 BY_QOS = {"low": pl.col("low_qos"), "high": ~pl.col("low_qos")}
 BY_CACHE = {"uncached": ~pl.col("cached"), "cached": pl.col("cached")}
 
 
 def with_qos_group(views: pl.DataFrame, about: About) -> pl.DataFrame:
-    """Add `playback_known`, and `low_qos`, which is null for a video that never played."""
+    """Add `playback_known`, and `low_qos`, which is null for a video that never started."""
     # The paper grouped by cache state, and its logs' count of interruptions holds no lengths.
     known = _STALLS.is_not_null() & (about.notes.get("layout") != "CABaRet logs")
     impaired = pl.any_horizontal(*IMPAIRMENTS.values()).fill_null(False)
-    delivered = pl.when(impaired | ~_NEVER_PLAYED).then(impaired)
+    delivered = pl.when(impaired | ~_NEVER_STARTED).then(impaired)
     return views.with_columns(
         playback_known=known, low_qos=pl.when(known).then(delivered).otherwise(~pl.col("cached"))
     )

@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 
 from analysis import About, Dataset, DatasetWriter
+from analysis.report.outline import outline
 
 STEPS = SLATE = 5
 ARMS = {"plain": {"policy": "related"}, "nudged": {"policy": "bfs"}}
@@ -102,3 +103,31 @@ def save(dataset, folder, file_format="csv"):
         for name in ("sessions", "views", "recommendations"):
             writer.append(name, getattr(dataset, name))
     return folder
+
+
+def without_qoe(dataset):
+    """The same study with no models to fit, which are most of the time that an analysis takes."""
+    return changed(dataset, views=lambda rows: rows.with_columns(qoe=None))
+
+
+def by_hand(about=None, **tables):
+    """A dataset from each table's columns. Every view is its own session unless they are named."""
+    frames = {name: pl.DataFrame(columns) for name, columns in tables.items()}
+    defaults = {"session_id": pl.int_range(pl.len()), "arm": pl.lit("a"), "step": pl.lit(1)}
+    views = frames["views"]
+    frames["views"] = views.with_columns(**{k: v for k, v in defaults.items() if k not in views})
+    return Dataset.from_frames(about or About("By hand", "live"), **frames)
+
+
+def findings(results):
+    report = outline(results)
+    return [f"{f.headline} {f.detail}" for section in report.sections for f in section.findings]
+
+
+def tables(results):
+    """The report's tables by name, each as rows of the text that a reader sees."""
+    return {
+        table.name: [[cell.text for cell in row] for row in table.cells]
+        for section in outline(results).sections
+        for table in section.tables
+    }

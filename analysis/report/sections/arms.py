@@ -13,7 +13,6 @@ from analysis.report.wording import (
     NAMES,
     Kind,
     Value,
-    counted,
     higher_or_lower,
     is_clear,
     listed,
@@ -133,7 +132,7 @@ def _tables(found: Arms, note: str) -> list[Table]:
     units = "in stars, or percentage points for hit ratio and completion"
     differences = Table(
         "arm_differences",
-        f"Each arm minus {found.reference}, {units}, with 95% intervals.",
+        f"Each arm minus {found.reference}, {units}, with 95% intervals.{note}",
         {**lead, "Difference": "signed", "Adjusted p": "p", "Cohen's d": "signed"},
         [
             [NAMES[c.outcome], c.arm, _difference(c, c.difference), c.adjusted_p, c.cohens_d]
@@ -217,8 +216,7 @@ def _difference_finding(found: Arms, arm: str, groups: dict[str, Group]) -> Find
         detail += f" There is too little data or variation to test {listed(names, 'or')}."
     group = groups[arm]
     if group.against and not (group.whole_arm and groups[group.against].whole_arm):
-        versions = counted(len(group.versions), "version")
-        detail += f" This uses the {versions} that had both arms: {listed(group.versions)}."
+        detail += f" This uses only the versions that had both arms: {listed(group.versions)}."
     if not clear:
         return Finding(f"Arm {arm} did not clearly differ from {found.reference}.", detail.strip())
     sides = {

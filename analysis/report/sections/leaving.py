@@ -105,12 +105,12 @@ def _abandonment_figure(found: Abandonment) -> Figure:
 
     def draw(axes: Axes) -> None:
         series = {
-            "All views": [row.all for row in every],
             "Continued": [row.continued for row in every],
             "Abandoned": [row.abandoned for row in every],
+            "Continued later": [row.continued for row in later],
             "Abandoned later": [row.abandoned for row in later],
         }
-        colours = charts.coloured(charts.GREY, charts.BLUE, charts.RED, charts.ORANGE)
+        colours = charts.coloured(charts.BLUE, charts.RED, charts.SKY, charts.ORANGE)
         rows = [NAMES[rating] for rating in found.every_step]
         charts.dots(axes, rows, series, "Mean rating (stars)", colours)
         charts.star_scale(axes)

@@ -14,8 +14,8 @@ LINK_NAMES = {
     "identity": "Identity",
     "logit": "Logit",
     "probit": "Probit",
-    "cloglog": "Complementary log-log",
-    "loglog": "Log-log",
+    "cloglog": "Cloglog",
+    "loglog": "Loglog",
 }
 
 
@@ -30,11 +30,11 @@ def ordinal(results: Results) -> Section | None:
         methods.append(
             "QoE is fitted with a term for each star of QoS and of interest, so that a curve in "
             "either cannot pass for their minimum, and with the minimum beside them "
-            f"({counted(test.n, 'view')}, without sessions that gave one star to everything). The "
-            "share is the minimum's part of the gain from one more star of both: 0 if the two add "
-            "up, and 1 if QoE follows the lower one. A wrong link can mimic a share, so it must "
-            f"exceed {test.smallest_share:g} under each of {len(test.by_link)} links, and the "
-            "largest one-sided p decides."
+            f"({counted(test.n, 'view')}, without sessions that gave the same stars throughout). "
+            "The share is the minimum's part of the gain from one more star of both: 0 if the two "
+            "add up, and about 1 if QoE follows the lower one. A wrong link can mimic a share, so "
+            f"it must exceed {test.smallest_share:g} under each of {len(test.by_link)} links, and "
+            "the largest one-sided p decides."
         )
     if papers:
         section.figures += [_weight_figure(results.ordinal), prediction_figure(papers, "all views")]
@@ -62,7 +62,8 @@ def _share_figure(test: MinRule) -> Figure:
 
     caption = (
         "The minimum's share beside a term for each star, under each link, with 95% intervals. At "
-        "0 the ratings add up, and at 1 QoE follows the lower one. The band is too small to count."
+        "0 the ratings add up, and near 1 QoE follows the lower one. The band is too small "
+        "to count."
     )
     return Figure("min_rule", caption, draw)
 

@@ -101,7 +101,10 @@ def answers(results: Results) -> Section | None:
     )
     choices = {name: found for name, found in results.answers.items() if found.counts}
     if free := [name for name in results.answers if name not in choices]:
-        method += f" Free text may identify people, and is never in a report: {listed(free)}."
+        method += (
+            f" The answers to {listed(f'“{name}”' for name in free)} are free text, which may "
+            "identify people and is never in a report."
+        )
     tables = [
         _answer_table(f"answers_{place}", name, found, arm_columns(results))
         for place, (name, found) in enumerate(choices.items(), 1)

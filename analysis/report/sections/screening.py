@@ -74,7 +74,8 @@ def _screening_finding(results: Results, found: Screening) -> Finding:
     ]
     detail = "Flagged sessions are included in every result."
     if shifts:
-        detail += f" Without them, mean ratings by QoS move by up to {max(shifts):.2f} stars."
+        most = max(*shifts, 0.01)
+        detail += f" Without them, mean ratings by QoS move by at most {most:.2f} stars."
     if arms := results.arms:
         changed = [
             f"{name(whole.outcome)} in {whole.arm}"
