@@ -44,13 +44,13 @@ def arms(results: Results) -> Section | None:
         "arms",
         "Arm against arm",
         f"Sessions: {sizes}.{note} Each arm is compared with {found.reference} by a t-test on "
-        f"means over views, clustered by participant. Holm's method corrects for all {tests} "
-        "tests, so an interval may exclude zero while its adjusted p does not pass 0.05. Cohen's d "
-        "divides by the pooled standard deviation of single ratings. Completion is the share who "
-        "completed, of those who completed or abandoned. Equivalence is two one-sided tests at 5% "
-        f"with a margin of {found.margin:g} stars, corrected for the number of arms. Those who "
-        "leave early rate fewer videos, so the differences are also given with each participant "
-        "weighted equally.",
+        f"means over views, clustered by participant. Holm's method corrects for every test "
+        f"({tests} here), so an interval may exclude zero while its adjusted p does not pass 0.05. "
+        "Cohen's d divides by the pooled standard deviation of single ratings. Completion is the "
+        "share who completed, of those who completed or abandoned. Equivalence is two one-sided "
+        f"tests at 5% with a margin of {found.margin:g} stars, corrected for the number of arms. "
+        "Those who leave early rate fewer videos, so the differences are also given with each "
+        "participant weighted equally.",
     )
     for arm in dict.fromkeys(item.arm for item in found.comparisons):
         section.findings.append(_difference_finding(found, arm, results.groups))

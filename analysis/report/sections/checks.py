@@ -52,6 +52,8 @@ def stalls(results: Results) -> Section | None:
                 [label, *(getattr(group, field) for group in groups)]
                 for field, label in _STALL_ROWS.items()
                 if getattr(found.all, field) is not None
+                # Older data has no such column, so a zero would claim too much.
+                and (field != "waits_cut_short" or found.all.waits_cut_short)
             ],
         )
     )

@@ -63,7 +63,7 @@ def _share_figure(test: MinRule) -> Figure:
     caption = (
         "The minimum's share beside a term for each star, under each link, with 95% intervals. At "
         "0 the ratings add up, and near 1 QoE follows the lower one. The band is too small "
-        "to count."
+        "to count; the test is one-sided, so an interval that passes may reach into it."
     )
     return Figure("min_rule", caption, draw)
 
