@@ -85,7 +85,7 @@ def main() -> None:
         print(f"| {cache} | {' | '.join(cells)} |")
     widest = (results["hit_ratio_high"] - results["hit_ratio_low"]).max() / 2
     print(f"\nHit ratio / relevance kept. The widest 95% interval on a hit ratio is ±{widest:.3f}.")
-    print(f"Trending videos fill {results['filled_share'][0]:.0%} of un-nudged slots.")
+    print(f"Unrelated videos fill {results['filled_share'][0]:.0%} of un-nudged slots.")
 
 
 if __name__ == "__main__":

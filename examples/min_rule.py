@@ -15,7 +15,6 @@ from matplotlib.figure import Figure
 from scipy.optimize import brentq
 
 from analysis import write_csv
-from recommender import popular_cache
 from testbed import Experiment, Study, sweep
 
 MODELS = ["service-mean", "nfmf", "llmqos", "default"]
@@ -32,26 +31,13 @@ def qosrec(*arguments: object) -> None:
     )
 
 
-def write_cache(out: Path, crawl: Path) -> None:
-    """The 500 most viewed videos after the 50 trending ones.
-
-    Trending videos fill the crawl's many short lists in every arm alike. If they were cached, too
-    few views would depend on the network.
-    """
-    out.mkdir(parents=True, exist_ok=True)
-    (out / "study.toml").write_text(tomli_w.dumps({"catalog": {"crawl": str(crawl.resolve())}}))
-    catalog = Experiment.of(Study.open(out)).catalog
-    cached = popular_cache(catalog.views, 550)[50:]
-    (out / "cached.txt").write_text("\n".join(catalog.ids[video] for video in cached))
-
-
 def write_study(out: Path, data: Path, crawl: Path, scale: float, arms: dict) -> Study:
     settings = {
         "title": "The min rule on WS-DREAM networks",
         # A region that the table lacks draws its viewers from all of the table's users.
         "regions": ["anywhere"],
         "catalog": {"crawl": str(crawl.resolve())},
-        "cache": {"file": "cached.txt"},
+        "cache": {"rule": "popular", "size": 500},
         "network": {"table": str(data.resolve()), "scale": scale},
         "arms": arms,
         "simulation": {"start": "popular", "relevance_loss": 1.0},
@@ -132,7 +118,7 @@ def main() -> None:
     options = parser.parse_args()
     out, data, crawl = options.out, options.wsdream, options.crawl
 
-    write_cache(out, crawl)
+    out.mkdir(parents=True, exist_ok=True)
     scale = middle_scale(out, data, crawl)
     for model in options.models:
         if not (file := out / f"{model}.model").exists():

@@ -63,8 +63,10 @@ def _folded(text: str) -> str:
 
 @inlined
 def _untied(cosine: float, video: int, other: int, size: int) -> float:
-    """Each video breaks ties its own way, or "Cat 1" to "Cat 5" would head every cat's list."""
-    return cosine * (1 + TIE * uniform(draw(0, (other - video) % size)))
+    """Each video breaks ties its own way, or "Cat 1" to "Cat 5" would head every cat's list. The
+    next video wins its tie, which chains them all together."""
+    ahead = (other - video) % size
+    return cosine * (1 + TIE * (1.0 if ahead == 1 else uniform(draw(0, ahead))))
 
 
 @kernel
