@@ -178,7 +178,9 @@ def _fit(wanted: Wanted, head: str, separator: str) -> tuple[int, int, int]:
 
 def _spaces_as_tabs(text: str) -> str:
     """A unit in brackets stays with its name, and a header may be a comment."""
-    return re.sub(r"[ \t]+(?![ \t(\[])", "\t", re.sub(r"(?m)^[# \t]+(?=[^\W\d])|^[ \t]+", "", text))
+    return re.sub(
+        r"(?<![ \t])[ \t]++(?![(\[])", "\t", re.sub(r"(?m)^[# \t]+(?=[^\W\d])|^[ \t]+", "", text)
+    )
 
 
 def _typed_by_hand(wanted: Wanted, header: Header, text: str, separator: str) -> list[list[str]]:

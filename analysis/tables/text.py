@@ -29,10 +29,10 @@ def read_text(path: str | Path) -> str:
             f"{path} is not UTF-8 text. Save it as UTF-8: in Excel, choose CSV UTF-8 or xlsx."
         )
     text = str(match).lstrip("\ufeff")
-    if match.encoding == "cp1252" and (word := re.search(r"\w{0,20}[^\0-\x7f]\w{0,20}", text)):
-        notes.tell(
-            path.name, f"Read as Windows-1252. If {word[0]!r} is misspelt, save it as UTF-8."
-        )
+    if match.encoding == "cp1252" and (first := re.search(r"[^\0-\x7f]", text)):
+        around = text[max(first.start() - 20, 0) : first.end() + 20]
+        word = re.findall(r"\w*[^\0-\x7f]\w*", around)[0]
+        notes.tell(path.name, f"Read as Windows-1252. If {word!r} is misspelt, save it as UTF-8.")
     return text
 
 

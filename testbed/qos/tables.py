@@ -45,6 +45,8 @@ _INLINE_ALIASES = {
     for kind in KINDS
     for alias, name in _ATTRIBUTE_ALIASES.items()
 }
+# Few services take longer than this to answer.
+_SLOW_S = 20
 _SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".parquet")
 
 
@@ -165,6 +167,12 @@ def _metrics(table: SavedTable) -> list[pl.Series]:
         raise PredictorError(
             f"{table.path} has no column named rt (seconds), rt_ms, tp (kbps) or tp_mbps. "
             + how_to_map("rt_ms")
+        )
+    if "rt" in table.columns and (metrics[0] > _SLOW_S).sum() > metrics[0].count() / 2:
+        notes.tell(
+            table.path.name,
+            f"rt is read as seconds, yet most values are over {_SLOW_S}. "
+            "If they are milliseconds, name the column rt_ms.",
         )
     return metrics
 

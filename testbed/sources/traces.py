@@ -60,7 +60,8 @@ def read_traces(
 
 
 def _traces_in(folder: Path) -> list[Path]:
-    traces, others = [], []
+    traces: list[Path] = []
+    others: list[Path] = []
     for file in sorted(folder.rglob("*")):
         if file.is_file() and not any(p.startswith(".") for p in file.relative_to(folder).parts):
             # What follows a point in report.2010-09-13 is no suffix.
@@ -167,7 +168,7 @@ def _units(
             f"leave them open. Head its columns {' or '.join(_SECONDS)}, and {' or '.join(_KBPS)}. "
             "Or name them by position under [network], as in columns = { time_s = 1, mbps = 2 }."
         )
-    if (time, rate) not in (stated, ("time_ms", "kbps")):
+    if (time, rate) != stated:
         words = [_UNIT_WORDS[name][-1] for name in (time, rate)]
         notes.tell(file.name, f"Read as {' and '.join(words)}, judging by the size of its values.")
     return time, rate

@@ -57,6 +57,12 @@ def test_unused_columns_and_dropped_rows_are_named(train):
     assert "4 of 20 rows have no value above 0 and were left out" in said
 
 
+def test_times_too_long_for_seconds_are_pointed_out(train):
+    rows = [f"{user},{service},{100 + service}" for user, service in CELLS]
+    said, _ = train({"measurements.csv": ["user,service,rt", *rows]})
+    assert "If they are milliseconds, name the column rt_ms" in said
+
+
 def test_any_column_can_be_mapped_in_each_command(train, tmp_path, qosrec):
     files = {
         "measurements.csv": ["probe,server,ping", *(f"p{u},s{s},{10 + u}" for u, s in CELLS)],

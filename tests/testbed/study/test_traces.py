@@ -108,6 +108,7 @@ def test_the_check_lists_every_trace_and_names_what_it_skipped(tmp_path, qosrec)
     for line in ("bus 60.0 3,000", "car.log 20.0 900", "tram.2010-09-13 5.0 1,500"):
         assert line in report
     assert "bus: Read as seconds and Mbit/s" in report
+    assert "car.log: Read as milliseconds and kbit/s" in report
     assert "Not read as traces: map.png" in report
 
 
