@@ -117,9 +117,17 @@ def _print_summary(summary: "Summary") -> None:
     default=0.3,
     help="Assumed stars lost on a nudged video.",
 )
+@options.columns
 @options.include_test
 @options.seed
-def calibrate(data: Path, out: Path, interest_loss: float, include_test: bool, seed: int) -> None:
+def calibrate(
+    data: Path,
+    out: Path,
+    interest_loss: float,
+    columns: dict[str, str],
+    include_test: bool,
+    seed: int,
+) -> None:
     """Fit simulated viewers to DATA: a study, a dataset, CABaRet logs or a ratings table."""
     from analysis.outputs import Kind, by_test, place_marks, result_file
     from testbed.export import open_data
@@ -128,7 +136,7 @@ def calibrate(data: Path, out: Path, interest_loss: float, include_test: bool, s
 
     kind = Kind("a viewer model", by_test(_is_as_calibrated), place_marks(data, out))
     with result_file(out, kind, [data]) as file:
-        with progress_bar("Fitting"), open_data(data, include_test) as dataset:
+        with progress_bar("Fitting"), open_data(data, include_test, columns) as dataset:
             model = calibration.calibrate(dataset, interest_loss, seed)
         write_json(file, model.model_dump())
     lines = [

@@ -53,3 +53,11 @@ def test_a_dataset_made_by_hand_can_be_mapped(tmp_path):
     dataset = load_data(tmp_path, {"session_id": "Person", "qoe": "Enjoyed", "region": "Land"})
     assert stars_in(dataset) == [(1, 2, 4)]
     assert dataset.sessions["session_id", "region"].rows() == [("p", "GR")]
+
+
+@pytest.mark.parametrize("command", ["analyze", "calibrate"])
+def test_commands_advise_a_map_and_take_it(tmp_path, qosrec, command):
+    path = write(tmp_path / "survey.csv", [["Q1", "qos", "qoe", "Mood"], *STARS * 9])
+    run = [command, path, "--out", tmp_path / "out"]
+    assert "--column interest=HEADER" in qosrec(*run, fails=True)
+    assert "survey.csv: Columns not used: Mood." in qosrec(*run, "--column", "interest=Q1")

@@ -91,6 +91,13 @@ def test_related_ids_that_lost_their_match_are_counted_and_shown(check):
     assert "'007', which is not '7'" in said
 
 
+def test_notes_are_repeated_when_nothing_is_rebuilt(check, tmp_path, qosrec):
+    check({"videos.csv": ["id,Mood", "a,calm", "b,wild"]})
+    again = qosrec("catalog", "check", tmp_path)
+    assert "Made a new version" not in again
+    assert again.count("videos.csv: Columns not used: Mood.") == 1
+
+
 def test_related_lists_with_no_rows_are_refused(check):
     files = {"videos.csv": ["id", "a", "b"], "related.csv": ["video,related"]}
     assert "no related videos" in check(files, fails=True, related="related.csv")
