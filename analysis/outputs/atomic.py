@@ -24,6 +24,10 @@ def replacing(path: Path, private: bool = False) -> Iterator[Path]:
         sync_file(partial)
         partial.replace(path)
         sync_folder(path.parent)
+    except OSError as error:
+        if error.errno and not error.filename:  # as for a full disk
+            error.filename = str(path)
+        raise
     finally:
         partial.unlink(missing_ok=True)
 

@@ -64,14 +64,15 @@ def privacy_statement(version: Version) -> str:
         "In the participant's browser": [
             "One first-party cookie with two random tokens, for 30 days.",
             "In its local storage, the place in the current video and any answers not yet sent.",
+            "A comment that they are typing, until the tab closes.",
         ],
         "Third parties": others or ["None. Every request goes to the study's own server."],
         "Storage and erasure": [
             f"Data lies in {database}, until the researcher deletes it.",
             "A participant can withdraw from any page, or ask the researcher to. That erases "
             "their session. Earlier exports and backups are not changed.",
-            *_kept_after_withdrawal(bool(parameter)),
             _POSTGRES_ERASURE if on_postgres else _SQLITE_ERASURE,
+            *_kept_after_withdrawal(bool(parameter)),
         ],
     }
     parts = [f'# What "{settings.text(settings.title)}" stores about people']
@@ -86,7 +87,6 @@ def _kept_after_withdrawal(has_recruiter_ids: bool) -> list[str]:
     return [
         "After a withdrawal the study keeps a count by condition and study version. To refuse a "
         f"second entry, it also keeps {known_by}the random token from their cookie.",
-        "For someone who had finished, or otherwise earned their pay, the "
-        f"{paid_by}completion code stay{'s' * (not paid_by)}, so that they can be paid, but "
-        "linked to no answer or condition.",
+        "So that someone who had finished, or otherwise earned their pay, can be paid, it keeps "
+        f"their {paid_by}completion code, linked to no answer or condition.",
     ]

@@ -41,6 +41,8 @@ def restore(backup: Path, folder: Path, database: str | None = None) -> Restored
     `database` is a PostgreSQL URL, or "sqlite". By default the rows go where the study kept them;
     or, if that PostgreSQL database is in use or out of reach, into SQLite in the new folder.
     """
+    if database and database != SQLITE and not database.startswith("postgres"):
+        raise StudyError(f"The database is {SQLITE}, or a URL that starts with postgresql://")
     notes = put_back(backup, folder, database)
     study, missing = Study.open(folder), set()
     with existing_database(study) as restored, restored.read() as connection:
