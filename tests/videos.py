@@ -126,7 +126,7 @@ def described(data):
         image = frames[-1].to_image()
         width = round(image.width * (picture.sample_aspect_ratio or 1))
         return SimpleNamespace(
-            is_plain_mp4=data[4:8] == b"ftyp" and data.index(b"moov") < data.index(b"mdat"),
+            is_plain_mp4=data[4:8] == b"ftyp" and data.find(b"moov") < data.find(b"mdat"),
             codecs=[stream.codec_context.codec.canonical_name for stream in video.streams],
             pixels=frames[0].format.name,
             times_s=[frame.time for frame in frames],
@@ -149,8 +149,8 @@ def corners(image):
 
 @contextmanager
 def video_host(folder):
-    """Serves a folder on loopback. Set `ranges` or `status` to make it a poorer host."""
-    host = SimpleNamespace(ranges=True, status=None, asked=[])
+    """Serves a folder on loopback. `ranges`, `status` and `most_bytes` make it a poorer host."""
+    host = SimpleNamespace(ranges=True, status=None, most_bytes=None, asked=[])
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
@@ -169,7 +169,7 @@ def video_host(folder):
             self.send_header("ETag", f'"{hash(data)}"')
             self.end_headers()
             with suppress(ConnectionError):
-                self.wfile.write(data[first:])
+                self.wfile.write(data[first:][: host.most_bytes])
 
         def log_message(self, *_):
             pass

@@ -49,7 +49,7 @@ def build(
     """
     if study.settings.youtube:
         require_fresh(study.root, study.settings)
-    with stored.writing_in_built(study):
+    with stored.needing_room(study), study.lock():
         state_file = study.built / "state.json"
         old = {} if force else stored.read_remembered(state_file)
         if built := _fresh_catalog(study, old, checks):

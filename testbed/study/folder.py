@@ -3,6 +3,7 @@
 import hashlib
 import secrets
 from collections.abc import Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -66,7 +67,8 @@ class Study:
     def secret(self) -> str:
         """The key that signs cookies. It is made on first use, readable by its owner alone."""
         path = self.root / "secret.key"
-        with self.lock():
+        # A running server's workers must not wait for a build that is checking videos.
+        with nullcontext() if path.exists() else self.lock():
             if not path.exists():
                 gitignore.ignore(self.root, PRIVATE_IN_A_STUDY)
                 # Not in hexadecimal, by which `store.continuity` knows a study of release 0.1.0.

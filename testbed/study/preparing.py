@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from filelock import FileLock
+
 from analysis import notes
 from testbed.errors import StudyError
 from testbed.files import replacing, write_bytes, write_json
@@ -16,7 +18,7 @@ from testbed.study import media_files
 from testbed.study.catalogs.clips import examine_files
 from testbed.study.catalogs.parallel import Progress, Share, for_each
 from testbed.study.catalogs.playable import WEB
-from testbed.study.catalogs.stored import content_stamp, read_remembered, writing_in_built
+from testbed.study.catalogs.stored import content_stamp, needing_room, read_remembered
 from testbed.study.folder import Study
 from testbed.study.versions.version import Version
 
@@ -39,7 +41,11 @@ def prepare_videos(
     study: Study, versions: Sequence[Version], tell: Tell, progress: Progress
 ) -> None:
     """Make what these versions play and built/ lacks, wherever the original is still the same."""
-    with writing_in_built(study):
+    with needing_room(study), FileLock(study.built / "videos.lock"):
+        # A conversion that was killed has left its large file behind.
+        for folder in ("videos", "renditions"):
+            for partial in (study.built / folder).glob(".partial-*"):
+                partial.unlink()
         jobs = _missing(study, versions)
         stamps = {job.original: content_stamp(job.original) for job in jobs}
         findings = examine_files(study, stamps, True, progress)
@@ -66,7 +72,7 @@ def prepare_videos(
 def prepare_given_thumbnails(study: Study, places: dict[str, str], tell: Tell) -> None:
     """`places` holds each id's cell of the `thumbnail` column. Addresses are fetched elsewhere."""
     names, faults = {}, []
-    with writing_in_built(study):
+    with needing_room(study):
         for video, place in places.items():
             if place.startswith(WEB):
                 names[video] = f"url:{place}"

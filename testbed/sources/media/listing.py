@@ -7,6 +7,7 @@ import polars as pl
 
 from analysis import notes
 from testbed.errors import StudyError
+from testbed.settings.reading import FILE_NAME
 from testbed.sources.videos import video_frame
 
 SUFFIXES = {
@@ -20,12 +21,15 @@ _DOWNLOAD_PART = re.compile(r"\.(f\d+(-\w+)?|f(hls|dash)-[\w=-]+|temp)$")
 
 
 def video_files(folder: Path, skip: Path) -> list[Path]:
+    """What any study inside the folder has built is skipped too."""
+    found = list(folder.rglob("*"))
+    built = {skip, *(path.with_name(skip.name) for path in found if path.name == FILE_NAME)}
     return sorted(
         path
-        for path in folder.rglob("*")
+        for path in found
         if path.suffix.lower() in SUFFIXES
         and not path.name.startswith(".")
-        and not path.is_relative_to(skip)
+        and not any(map(path.is_relative_to, built))
         and not path.is_dir()
     )
 

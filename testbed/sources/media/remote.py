@@ -26,6 +26,7 @@ class RemoteFile(io.RawIOBase):
     """`mark` changes with the content, and is empty if the host gives nothing to tell it by."""
 
     _reply: Any = None
+    _fault: Exception | None = None
 
     def __init__(self, address: str) -> None:
         self._address = quote(address, safe="%/:?#[]@!$&'()*+,;=")
@@ -49,22 +50,36 @@ class RemoteFile(io.RawIOBase):
         return self._at
 
     def readinto(self, buffer: Any) -> int:
-        if self.size is not None and self._at >= self.size:
+        """A fault ends the file, since PyAV prints what its callbacks raise. See `__exit__`."""
+        if self._fault or (self.size is not None and self._at >= self.size):
             return 0
+        try:
+            block = self._next_block(len(buffer))
+        except (Unplayable, Unreached) as fault:
+            self._fault, block = fault, b""
+        buffer[: len(block)] = block
+        self._at += len(block)
+        return len(block)
+
+    def __exit__(self, kind: Any, error: Any, traceback: Any) -> None:
+        """A video is not blamed for what the connection did."""
+        self.close()
+        if isinstance(error, Unplayable) and self._fault:
+            raise self._fault
+
+    def _next_block(self, most: int) -> bytes:
         ahead = self._at - self._reply_at
         if ahead < 0 or (self.takes_ranges and ahead > _BLOCK_BYTES):
             self._ask(self._at)
         while self._reply_at < self._at and self._read(self._at - self._reply_at):
             pass
         # Some hosts answer an open range with only its first part.
-        if not (block := self._read(len(buffer))) and self.takes_ranges:
+        if not (block := self._read(most)) and self.takes_ranges:
             self._ask(self._at)
-            block = self._read(len(buffer))
+            block = self._read(most)
         if not block and self.size is not None:
             raise Unreached("broke off its answer")
-        buffer[: len(block)] = block
-        self._at += len(block)
-        return len(block)
+        return block
 
     def close(self) -> None:
         if self._reply:

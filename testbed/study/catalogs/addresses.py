@@ -19,6 +19,7 @@ from testbed.study.folder import Study
 
 FORMAT_VERSION = 1
 HOSTS_AT_ONCE = 8
+MAX_OFFSET_S = 1
 
 
 @dataclass(frozen=True)
@@ -81,6 +82,8 @@ def _read(file: RemoteFile, is_image: bool) -> tuple[Visit, bytes]:
             doubt = "is on a host that ignores Range requests, which Safari needs"
         elif not plays_everywhere(video, first):
             doubt = "is not H.264 and AAC in MP4, so some browsers may not play it"
+        elif first.time > MAX_OFFSET_S:
+            doubt = f"starts at {first.time:.0f} s on its own clock, which browsers treat unalike"
         title = video.container.metadata.get("title", "").strip() or None
         jpeg = frame_thumbnail(video, first, duration_s or 0)
     return Visit(file.mark, duration_s, title, doubt=doubt), jpeg

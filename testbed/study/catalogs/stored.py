@@ -122,15 +122,10 @@ def short_name(study: Study, path: Path) -> str:
 
 
 @contextmanager
-def writing_in_built(study: Study) -> Iterator[None]:
-    """Holds the study's lock, and makes one message of a full disk."""
+def needing_room(study: Study) -> Iterator[None]:
+    """Makes one message of a full disk."""
     try:
-        with study.lock():
-            # A killed conversion leaves its large file behind.
-            for folder in ("videos", "renditions"):
-                for partial in (study.built / folder).glob(".partial-*"):
-                    partial.unlink()
-            yield
+        yield
     except OSError as error:
         if error.errno not in _NO_ROOM:
             raise

@@ -46,7 +46,7 @@ def refresh(study: Study) -> list[str]:
         metadata.journal_file(study.root).unlink()
         raise StudyError("YouTube calls none of the videos playable, so nothing was changed.")
     dead = [video for video in known if video not in pool.videos]
-    with stored.writing_in_built(study):
+    with stored.needing_room(study), study.lock():
         is_built_on_it = study.settings.youtube and metadata.has_pool(study.root, study.settings)
         if is_built_on_it and not metadata.has_choices(study.root):
             built = gather_catalog(study).built

@@ -87,15 +87,17 @@ def test_an_address_gives_its_video_a_title_a_thumbnail_and_its_real_length(
 def test_an_address_with_no_video_is_left_out_until_it_has_one(tmp_path, qosrec, host):
     (host.folder / "page.mp4").write_text("<html>Please sign in</html>")
     write_video(host.folder / "web.webm", "libvpx-vp9", "webm")
-    files = ("river_walk.mp4", "gone é.mp4", "page.mp4", "web.webm")
+    write_video(host.folder / "offset.mp4", offset_s=60)
+    files = ("river_walk.mp4", "gone é.mp4", "page.mp4", "web.webm", "offset.mp4")
     write_table(tmp_path, "id,url", *(f"{file[:3]},{host.url}/{file}" for file in files))
     report = qosrec("catalog", "check", tmp_path)
-    assert build(Study.open(tmp_path)).version.ids == ["riv", "web"]
+    assert build(Study.open(tmp_path)).version.ids == ["riv", "web", "off"]
     assert "gone é.mp4 answers with error 404" in report
     assert "page.mp4 is damaged, or is not a video" in report
     assert "web.webm is not H.264 and AAC in MP4" in report
+    assert "offset.mp4 starts at 60 s" in report
     write_video(host.folder / "gone é.mp4")
-    assert "3 videos" in qosrec("catalog", "check", tmp_path)
+    assert "4 videos" in qosrec("catalog", "check", tmp_path)
 
 
 def test_only_build_and_check_contact_a_host_and_an_outage_changes_nothing(tmp_path, qosrec, host):
@@ -113,6 +115,15 @@ def test_only_build_and_check_contact_a_host_and_an_outage_changes_nothing(tmp_p
     host.asked.clear()
     shutil.rmtree(tmp_path / "built")
     assert (up_to_date(Study.open(tmp_path), media=True).version.id, host.asked) == (version.id, [])
+
+
+def test_a_host_that_breaks_off_gives_no_verdict(tmp_path, qosrec, host, capfd):
+    host.ranges, host.most_bytes = False, 600
+    write_table(tmp_path, "id,url", f"a,{host.url}/7f3a.mp4")
+    report = qosrec("catalog", "check", tmp_path)
+    assert "Unplayable: 0" in report
+    assert "7f3a.mp4 broke off its answer" in report
+    assert "Traceback" not in report + capfd.readouterr().err
 
 
 def test_a_playlist_at_an_address_leads_nowhere_else(tmp_path, qosrec, host):

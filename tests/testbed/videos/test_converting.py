@@ -6,7 +6,7 @@ from fractions import Fraction
 import pytest
 
 from tests.studies import served
-from tests.videos import corners, site_of, study_of_clips, write_video
+from tests.videos import corners, described, site_of, study_of_clips, write_video
 
 KINDS = {
     "suits.mp4": {"sound": "aac"},
@@ -89,7 +89,8 @@ def test_a_video_is_served_as_h264_and_aac_in_mp4_from_time_zero(site, file):
 def test_what_already_suits_is_not_encoded_again(study, site):
     assert site.get("suits") == (study / "clips" / "suits.mp4").read_bytes()
     for name in ("index last", "offset", "broadcast", "flash", "vorbis", "matroska"):
-        assert site.video(name).samples == site.video("suits").samples, name
+        [original] = study.glob(f"clips/{name}.*")
+        assert site.video(name).samples == described(original.read_bytes()).samples, name
 
 
 def test_chromium_plays_each_one_to_its_end(study, site, page):

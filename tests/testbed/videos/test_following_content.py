@@ -33,7 +33,7 @@ def colours(site, video, version=None):
 @pytest.fixture
 def study(tmp_path):
     write_video(tmp_path / "clips" / "a.mp4", colour=RED)
-    write_video(tmp_path / "clips" / "b.mp4", "mpeg4", colour=RED)
+    write_video(tmp_path / "clips" / "b.mp4", colour=RED, index_first=False)
     return study_of_clips(tmp_path, delivery=LOWER)
 
 
@@ -89,7 +89,7 @@ def test_unchanged_clips_are_neither_read_nor_converted_again(study, qosrec, mon
 @pytest.mark.parametrize("share_left", [None, 0, 0.6])
 def test_each_built_file_is_made_again_if_it_is_deleted_or_cut_short(study, share_left):
     version = start_serving(study)
-    files = [file for file in study.glob("built/**/*.*") if file.is_file()]
+    files = [file for file in study.glob("built/**/*.*") if file.suffix != ".lock"]
     assert {file.suffix for file in files} == {".json", ".npz", ".mp4", ".jpg"}
     for file in [*files, *study.glob("versions/*")]:
         if share_left is None:
@@ -132,6 +132,16 @@ def test_nothing_that_owns_threads_is_left_for_a_forked_worker_to_free(study):
         assert filters() == []
     finally:
         gc.enable()
+
+
+def test_a_study_inside_the_media_folder_adds_no_videos_to_another(study):
+    start_serving(study)
+    other = study / "other"
+    other.mkdir()
+    assert start_serving(study_of_clips(other, catalog={"media": ".."})).ids == [
+        "clips/a",
+        "clips/b",
+    ]
 
 
 def test_a_table_saved_during_a_long_build_is_read_by_the_next(study):
