@@ -44,6 +44,8 @@ def file_response(path: Path, kind: str | None, cache_control: str) -> Response:
     response = send_file(path, kind, conditional=False, etag=False, download_name="file")
     del response.headers["Content-Disposition"]
     response.headers["Cache-Control"] = cache_control
+    # nginx would otherwise copy the whole file to its disk, once for each slow viewer.
+    response.headers["X-Accel-Buffering"] = "no"
     return response
 
 

@@ -44,6 +44,9 @@ class Health:
 
     def _try_writing(self) -> bool:
         try:
+            if self._database.file:
+                # A deleted file takes writes for as long as it is open, and keeps none.
+                self._database.file.stat()
             with self._database.write() as connection:
                 connection.execute(counters.insert(), _TRIAL_ROWS)
                 connection.execute(counters.delete().where(counters.c.name.startswith("health ")))

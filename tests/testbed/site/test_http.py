@@ -95,3 +95,10 @@ def test_health_checks_do_not_queue_behind_a_database_that_hangs(tmp_path, monke
             time.sleep(1)
             assert app.test_client().get("/healthz").status_code == 503
         assert first.result().status_code == 200
+
+
+def test_a_site_whose_database_was_deleted_is_not_healthy(tmp_path):
+    with app_of(write_study(tmp_path)) as app:
+        Participant(app).start()
+        (tmp_path / "study.db").unlink()
+        assert app.test_client().get("/healthz").status_code == 503

@@ -30,10 +30,10 @@ def test_previews_keep_their_arms_beside_each_other_and_beside_a_participant(tmp
     assert exported(tmp_path).sessions.height == 1
 
 
-@pytest.mark.parametrize("page", ["session", ""])
-def test_a_previews_address_makes_nobody_a_participant(tmp_path, page):
+@pytest.mark.parametrize("path", ["session", ""])
+def test_a_previews_address_makes_nobody_a_participant(tmp_path, path):
     link = f"/?preview={key_for(write_study(tmp_path), 'preview')}"
     with app_of(tmp_path) as app:
         address = Participant(app, link).start().response.request.url
-        colleague = Participant(app, address.removesuffix("session") + page)
+        colleague = Participant(app, address.removesuffix("session") + path)
     assert colleague.response.status_code == 403

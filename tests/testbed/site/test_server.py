@@ -104,6 +104,7 @@ def test_a_video_comes_in_the_ranges_asked_for_and_only_to_a_participant(site):
         assert answer.headers["Content-Range"] == f"bytes {first}-{last}/{len(content)}"
     assert answer.headers["Content-Type"] == "video/mp4"
     assert answer.headers["Cache-Control"].startswith("private")
+    assert answer.headers["X-Accel-Buffering"] == "no"
     assert site.ask(site.source, If_None_Match=answer.headers["ETag"]).status == 304
     assert site.ask(site.source, Range="bytes=99999999-").status == 416
     assert site.ask(f"{site.source}999").status == 404
