@@ -20,7 +20,7 @@ def serve(study: Path, host: str, port: int) -> None:
 
     opened = Study.open(study)
     serving.refuse_what_only_simulates(opened)
-    serving.serve(opened, up_to_date(opened, media=True).version, host, port, click.echo)
+    serving.serve(opened, up_to_date(opened, media=True).version, host, port, click.echo, note)
 
 
 @click.command()

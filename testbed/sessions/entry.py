@@ -55,10 +55,6 @@ def arm_of(arrival_number: int, arms: list[str], seed: str) -> str:
     return block[place]
 
 
-def entry_is_open(live: LiveStudy, connection: sa.Connection) -> bool:
-    return why_closed(live, connection) is None
-
-
 def require_place(live: LiveStudy, connection: sa.Connection) -> None:
     if closure := why_closed(live, connection):
         raise Refused("places_held" if closure == "held" else "closed", 403)

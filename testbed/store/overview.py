@@ -1,4 +1,4 @@
-"""Totals and look-ups for the researcher. Previews and bots are never counted."""
+"""Totals and look-ups for the researcher. Previews and bots never count as participants."""
 
 from collections.abc import Sequence
 
@@ -19,22 +19,29 @@ from testbed.store.tables import (
 
 _IS_PARTICIPANT = sessions.c.kind == "participant"
 _STEPS_OPENED = steps_opened.label("views")
+_SUMMED = (
+    "due_stalls",
+    "due_stall_ms",
+    "delivered_stalls",
+    "delivered_stall_ms",
+    "startup_ms",
+    "buffering_ms",
+)
 
 
 def session_counts(connection: sa.Connection, abandoned_after_s: int) -> Sequence[Row]:
-    """How many sessions there are of each version, arm, status and number of views."""
+    """How many sessions there are of each kind, version, arm, status and number of views."""
     status = session_status(abandoned_after_s).label("status")
     return connection.execute(
         sa.select(
-            *sessions.c["version", "arm"],
+            *sessions.c["kind", "version", "arm"],
             status,
             _STEPS_OPENED,
             sa.func.count().label("sessions"),
             sa.func.sum(sessions.c.failures).label("failures"),
             sa.func.max(sessions.c.id).label("latest"),
-        )
-        .where(_IS_PARTICIPANT)
-        .group_by("version", "arm", "status", "views")
+            sa.func.min(sessions.c.started_at).label("first_at"),
+        ).group_by("kind", "version", "arm", "status", "views")
     ).all()
 
 
@@ -49,15 +56,15 @@ def view_totals(connection: sa.Connection, version: str, arm: str) -> Row:
     clicked = views.c.origin == "slate"
     return connection.execute(
         sa.select(
-            sa.func.count(views.c.qoe).label("rated"),
+            sa.func.count().label("views"),
+            *(sa.func.count(views.c[name]).label(f"{name}_count") for name in RATINGS),
             *(sa.func.avg(views.c[name]).label(name) for name in RATINGS),
             sa.func.avg(sa.cast(views.c.cached, sa.Integer)).filter(clicked).label("hit_ratio"),
-            *(
-                sa.func.coalesce(sa.func.sum(views.c[name]), 0).label(name)
-                for name in ("delivered_stalls", "delivered_stall_ms", "due_stalls", "due_stall_ms")
-            ),
-            sa.func.avg(views.c.buffering_ms).label("buffering_ms"),
-            sa.func.avg(views.c.startup_ms).label("startup_ms"),
+            sa.func.count().filter(clicked).label("clicks"),
+            *(sa.func.coalesce(sa.func.sum(views.c[name]), 0).label(name) for name in _SUMMED),
+            sa.func.count(views.c.cut_short).label("cut_short"),
+            sa.func.count(views.c.playback_error).label("broken"),
+            sa.func.count().filter(views.c.player_overrides > 0).label("overridden"),
         )
         .join_from(sessions, views)
         .where(_IS_PARTICIPANT, sessions.c.version == version, sessions.c.arm == arm)

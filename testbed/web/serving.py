@@ -9,9 +9,11 @@ from testbed.errors import StudyError
 from testbed.sessions.keys import derived_key
 from testbed.sessions.live import LiveStudy
 from testbed.store.database import Database, open_database
+from testbed.store.overview import session_counts
 from testbed.study.folder import Study
 from testbed.study.versions.version import Version
 from testbed.web.app import create_app
+from testbed.web.warnings import study_warnings
 from testbed.wsgi import run_server
 
 MAX_DEFAULT_WORKERS = 4
@@ -28,10 +30,18 @@ def refuse_what_only_simulates(study: Study) -> None:
 
 
 def serve(
-    study: Study, version: Version, host: str, port: int, tell: Callable[[str], None]
+    study: Study,
+    version: Version,
+    host: str,
+    port: int,
+    tell: Callable[[str], None],
+    warn: Callable[[str], None],
 ) -> None:
-    with open_database(study):
-        pass
+    with open_database(study) as database:
+        with database.read() as connection:
+            counts = session_counts(connection, study.settings.session.abandoned_after_s)
+        for warning in study_warnings(LiveStudy(study, version, database), counts):
+            warn(f"Warning: {warning}")
     _compile_ahead(version)
     server = study.settings.server
     local = f"http://{f'[{host}]' if ':' in host else host}:{port}"
