@@ -15,7 +15,7 @@ def model(qosrec, tables, tmp_path_factory):
     path = tmp_path_factory.mktemp("model") / "new folder" / "qos.model"
     settings = [f"--set={name}={value}" for name, value in QUICK.items()]
     output = qosrec("qos", "train", tables, "--density", "40%", *settings, "--out", path)
-    assert "1,440 cells" in output
+    assert "1,440 measured cells of 30 users and 120 services" in output
     return path
 
 
