@@ -68,7 +68,7 @@ class Recommender:
             raise RecommenderError(f"A slate holds 1 to {MAX_SLATE} videos, not {slate}.")
         if isinstance(policy, Qoe) and scoring is None:
             raise RecommenderError("The qoe policy needs a scoring.")
-        fill = fill or fill_for(graph, trending, slate, views)
+        fill = fill or fill_for(graph, trending, slate)
         situation = Situation(graph, np.isin(np.arange(graph.size), cached), fill, slate, views)
         rules = SlateRules(slate, slate if max_nudged is None else max_nudged, shuffle)
         return cls(situation, policy.candidates(situation), rules, scoring)

@@ -18,8 +18,8 @@ WIDTH = 50
 
 
 class Fill(NamedTuple):
-    """`lists` holds what follows each short related list. A session that has watched even those
-    videos gets `reserve`."""
+    """`lists` holds what follows each short related list. A session that excludes even those
+    videos gets `reserve`, which holds the whole catalog."""
 
     lists: RelatedGraph
     reserve: np.ndarray
@@ -38,13 +38,12 @@ def fill_for(
     graph: RelatedGraph,
     trending: ArrayLike = (),
     slate: int = 5,
-    spare: int = 5,
     *,
     weak: RelatedGraph | None = None,
     groups: Sequence[np.ndarray] = (),
     own: np.ndarray | None = None,
 ) -> Fill:
-    """Fill each short list from the nearest videos, for sessions that exclude up to `spare`.
+    """Fill each short list from the nearest videos.
 
     The evidence is, in order: a second hop, a link back, further hops either way, an entry in
     `weak`, a shared label in each of `groups` (below 0 for none), and none at all. Only the first
@@ -78,7 +77,7 @@ def fill_for(
     if (listed[short] < slate).any():
         starts = np.array(trending, np.int32)
         reconnect(graph, lists, slate, starts if len(starts) else order[:1], members)
-    return Fill(lists, order[: slate + spare + 1].copy())
+    return Fill(lists, order)
 
 
 def enough_videos(slate: int) -> int:

@@ -71,3 +71,9 @@ def test_a_video_found_through_unrelated_filling_is_unrelated():
 def test_videos_with_no_list_get_different_fillers():
     recommender = Recommender.build(Related(), graph_from_lists([[]] * 500), [])
     assert len({frozenset(baseline(recommender, video)) for video in range(500)}) == 500
+
+
+def test_a_slate_is_full_however_many_videos_are_excluded():
+    recommender = Recommender.build(Bfs(), graph_from_lists([[]] * 200), range(50))
+    slate = recommender.slate(0, excluded=range(195))
+    assert {slot.video for slot in slate} == set(range(195, 200))

@@ -40,7 +40,7 @@ def regional_lists(
     slate, groups = settings.session.slate, (built.channels, built.categories)
     if built.related_from == TEXT_SIMILARITY:
         graph = own_first(graph, own, enough_videos(slate))
-    fill = fill_for(graph, trending, slate, spare_of(settings), weak=weak, groups=groups, own=own)
+    fill = fill_for(graph, trending, slate, weak=weak, groups=groups, own=own)
     return graph, fill
 
 
