@@ -19,6 +19,7 @@ from tests.studies import Participant, app_of, set_settings
 
 RED, GREEN, BLUE = (200, 30, 30), (30, 200, 30), (30, 30, 200)
 RATE = 25
+HLG, BT2020 = 18, 9
 
 
 def write_video(
@@ -35,6 +36,8 @@ def write_video(
     offset_s=0,
     sound_s=None,
     rotation=0,
+    mirrored=False,
+    hdr=False,
     aspect=None,
     index_first=True,
     title=None,
@@ -48,8 +51,10 @@ def write_video(
             out.metadata["title"] = title
         picture = out.add_stream(codec, RATE, _QUICK.get(codec, {}))
         picture.width, picture.height, picture.pix_fmt = width, height, pixels
-        if rotation:
-            picture.set_display_rotation(rotation)
+        if rotation or mirrored:
+            picture.set_display_rotation(rotation, hflip=mirrored)
+        if hdr:
+            picture.codec_context.color_trc, picture.codec_context.color_primaries = HLG, BT2020
         if aspect:
             picture.codec_context.sample_aspect_ratio = aspect
         if sound:

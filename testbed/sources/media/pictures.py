@@ -44,13 +44,14 @@ def picture_chain(frame: av.VideoFrame, width_px: int, height_px: int) -> Chain:
         # Players guess the colours from the height, which is about to change.
         scale += f":in_color_matrix={'bt709' if frame.height >= LOWEST_HD_PX else 'bt601'}"
     if is_hdr(frame) or frame.color_primaries in WIDE_PRIMARIES:
-        scale += ":out_transfer=bt709:out_primaries=bt709:intent=perceptual"
+        # This clips highlights. The perceptual intent keeps them, but halves the brightness.
+        scale += ":out_transfer=bt709:out_primaries=bt709:intent=relative_colorimetric"
     return [
         ("bwdif", "mode=send_frame:deint=interlaced"),
         ("scale", scale),
         ("format", "yuv420p"),
-        *_TURNS[_turns(frame)],
         *([("vflip", "")] if is_mirrored(frame) else []),
+        *_TURNS[_turns(frame)],
         ("setsar", "1"),
     ]
 

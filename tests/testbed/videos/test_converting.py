@@ -180,6 +180,19 @@ def test_a_lowered_video_has_the_shape_that_is_shown_and_is_never_enlarged(tmp_p
     }
 
 
+def test_a_phones_mirrored_hdr_clip_is_the_right_way_round_and_as_bright(tmp_path, qosrec):
+    clips = study_of_clips(tmp_path) / "clips"
+    write_video(clips / "mirrored.mp4", mirrored=True)
+    write_video(clips / "turned.mp4", mirrored=True, rotation=90)
+    # HLG puts the white of paper at three quarters of its range.
+    write_video(clips / "bright.mp4", hdr=True, colour=(191, 191, 191))
+    qosrec("catalog", "build", tmp_path)
+    with site_of(tmp_path) as site:
+        assert corners(site.video("mirrored").image) == ["blue", "white", "blue", "blue"]
+        assert corners(site.video("turned").image) == ["blue", "blue", "blue", "white"]
+        assert min(site.video("bright").image.getpixel((120, 60))) > 235
+
+
 def test_a_video_below_the_lower_height_is_shown_and_recorded_as_it_is(tmp_path, qosrec):
     write_video(study_of_clips(tmp_path, delivery={"height_px": 240}) / "clips" / "small.mp4")
     output = qosrec("catalog", "build", tmp_path)
