@@ -11,6 +11,7 @@ When everyone has as many views, a comparison of two arms is Welch's t-test on p
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -84,8 +85,8 @@ class Totals:
     def of(cls, values: ArrayLike, participants: ArrayLike, size: int = 0) -> "Totals":
         """Add up values by participant, numbered from 0. NaN is a missing value."""
         values, participants = np.asarray(values, float), np.asarray(participants, np.intp)
-        given = ~np.isnan(values)
-        values, participants = values[given], participants[given]
+        if (missing := np.isnan(values)).any():
+            values, participants = values[~missing], participants[~missing]
         counts = np.bincount(participants, minlength=size).astype(float)
         return cls(np.bincount(participants, values, size).astype(float), counts)
 
@@ -103,17 +104,17 @@ class Totals:
 
     def estimate(self) -> Estimate:
         if np.count_nonzero(self.counts) < 2:
-            return Estimate(self._value() if self.counts.any() else None)
-        return Estimate.from_error(self._value(), math.sqrt(self._variance()), self._df())
+            return Estimate(self._value if self.counts.any() else None)
+        return Estimate.from_error(self._value, math.sqrt(self._variance), self._df)
 
     def share(self) -> Mean:
         """The mean of 0s and 1s, with Wilson's interval on the effective number of views."""
         mean = self.mean()
         if mean.mean is None or mean.participants < 2:
             return mean
-        p, variance = mean.mean, self._variance()
+        p, variance = mean.mean, self._variance
         n = min(p * (1 - p) / variance, mean.n) if variance > _NO_SPREAD**2 else mean.participants
-        z2 = float(stdtrit(self._df(), 1 - ALPHA / 2)) ** 2
+        z2 = float(stdtrit(self._df, 1 - ALPHA / 2)) ** 2
         centre, half = p + z2 / (2 * n), math.sqrt(z2 * (p * (1 - p) / n + z2 / (4 * n * n)))
         low, high = ((centre + sign * half) / (1 + z2 / n) for sign in (-1, 1))
         return Mean(mean.n, mean.participants, p, min(max(low, 0), p), max(min(high, 1), p))
@@ -122,27 +123,30 @@ class Totals:
         """The difference of two means over the same participants, who may appear in both."""
         if not (self.counts.any() and other.counts.any()):
             return Estimate(None)
-        value = self._value() - other._value()
+        value = self._value - other._value
         if min(np.count_nonzero(self.counts), np.count_nonzero(other.counts)) < 2:
             return Estimate(value)
         se = float(np.linalg.norm(self._influence() - other._influence()))
         if se <= _NO_SPREAD:
             return Estimate(value)
-        first, second = self._variance(), other._variance()
-        welch = (first + second) ** 2 / (first**2 / self._df() + second**2 / other._df())
+        first, second = self._variance, other._variance
+        welch = (first + second) ** 2 / (first**2 / self._df + second**2 / other._df)
         everyone = int(np.count_nonzero(self.counts + other.counts))
         return Estimate.from_error(value, se, min(welch, everyone - 1))
 
+    @cached_property
     def _value(self) -> float:
         return float(self.sums.sum() / self.counts.sum())
 
     def _influence(self) -> Floats:
         total = self.counts.sum()
-        return (self.sums - self.counts * self._value()) / np.sqrt(total * (total - self.counts))
+        return (self.sums - self.counts * self._value) / np.sqrt(total * (total - self.counts))
 
+    @cached_property
     def _variance(self) -> float:
         return float(np.square(self._influence()).sum())
 
+    @cached_property
     def _df(self) -> float:
         shares = self.counts / self.counts.sum()
         scaled = shares**2 / (1 - shares)

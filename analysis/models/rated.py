@@ -1,6 +1,7 @@
 """The views that models learn from. Three ratings have 125 combinations, so fits run on counts."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,11 +28,11 @@ class Rated:
     cells: NDArray[np.intp]
     participants: NDArray[np.intp]
 
-    @property
+    @cached_property
     def counts(self) -> Counts:
         return np.bincount(self.cells, minlength=len(QOE))
 
-    @property
+    @cached_property
     def people(self) -> int:
         return int(np.count_nonzero(np.bincount(self.participants)))
 
@@ -42,10 +43,11 @@ def rated_views(sample: Sample, row_set: str) -> Rated:
     if row_set == VARIED:
         alike = sample.sessions["identical_answers"].fill_null(False)
         views = views.filter(~alike.gather(views["session"]))
-    rows = views.sort(views.columns).to_numpy().astype(np.intp)
-    cells = (rows[:, 1:] - 1) @ (25, 5, 1)
+    # One sorted key puts the views in an order that the order of a file's rows cannot change.
+    keys = views.to_numpy().astype(np.intp) @ (125, 25, 5, 1) - (25 + 5 + 1)
+    sessions, cells = np.divmod(np.sort(keys), len(QOE))
     keep = PASSES_OUTLIER_RULE[cells] | (row_set != "outlier_rule")
-    rated = Rated(cells[keep], np.unique(rows[keep, 0], return_inverse=True)[1])
+    rated = Rated(cells[keep], np.cumsum(np.diff(sessions[keep], prepend=-1) > 0) - 1)
     if len(rated.cells) < MIN_VIEWS or rated.people < FOLDS:
         raise NotEstimable(
             f"it needs {MIN_VIEWS} views with qos, interest and qoe from {FOLDS} participants, "

@@ -52,7 +52,8 @@ def reproduce(data: str | Path) -> Reproduction:
 
 
 def write_reproduction(data: str | Path, out: str | Path) -> Path:
-    with result_folder(out, Kind("a reproduction", _without_receipt, claims=[PAGE])) as staging:
+    kind = Kind("a reproduction", _without_receipt, claims=[PAGE])
+    with result_folder(out, kind, [Path(data)]) as staging:
         _write(reproduce(data), staging)
     return Path(out) / PAGE
 

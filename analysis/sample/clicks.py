@@ -52,14 +52,7 @@ def _with_chosen_items(shown: pl.LazyFrame, views: pl.DataFrame) -> pl.DataFrame
         shown = pl.LazyFrame(schema=shown.collect_schema())
     key = [*_VIEW, "video_id"]
     chosen = (
-        shown.select(
-            "session_id",
-            pl.col("step") + 1,
-            "video_id",
-            *ESTIMATES,
-            place="position",
-            slot_relevance="relevance",
-        )
+        shown.select("session_id", pl.col("step") + 1, "video_id", *ESTIMATES, place="position")
         .join(views.lazy().select(key), on=key, how="semi")
         .collect(engine="streaming")
         .sort("place")
@@ -78,9 +71,7 @@ def _with_chosen_items(shown: pl.LazyFrame, views: pl.DataFrame) -> pl.DataFrame
     return (
         views.join(chosen, on=key, how="left")
         .with_columns(
-            origin=pl.coalesce("origin", origin),
-            position=pl.coalesce("position", "place"),
-            relevance=pl.coalesce("relevance", "slot_relevance"),
+            origin=pl.coalesce("origin", origin), position=pl.coalesce("position", "place")
         )
-        .drop("place", "slot_relevance", "listed", "from_estimates")
+        .drop("place", "listed", "from_estimates")
     )

@@ -50,8 +50,8 @@ class Sample:
         """Each session's sum and count of a value, over the views that meet a condition."""
         value = pl.col(value) if isinstance(value, str) else value
         value = value if where is None else pl.when(where).then(value)
-        values = self.views.select("session", value=value.cast(pl.Float64))["value"]
-        return Totals.of(values.to_numpy(), self.views["session"].to_numpy(), self.sessions.height)
+        rows = self.views.select("session", value=value).drop_nulls()
+        return Totals.of(rows["value"].to_numpy(), rows["session"].to_numpy(), self.sessions.height)
 
     def sessions_where(self, condition: pl.Expr) -> NDArray[np.bool_]:
         return self.sessions.select(condition.fill_null(False)).to_series().to_numpy()

@@ -96,9 +96,11 @@ def test_the_proposed_model(found):
     assert models["outlier_rule"].by_view["mlp"].mae.value == pytest.approx(0.44, abs=0.03)
 
 
-def test_the_docs_page_is_what_the_command_writes(found, qosrec, tmp_path, monkeypatch):
+def test_the_docs_page_is_what_the_command_writes(
+    found, shared_data, qosrec, tmp_path, monkeypatch
+):
     monkeypatch.setattr(page, "reproduce", lambda data: found)
-    qosrec("reproduce", tmp_path, "--out", tmp_path)
+    qosrec("reproduce", shared_data / "cabaret", "--out", tmp_path)
     made, kept = (
         (folder / "reproduction.md").read_text("utf-8")
         for folder in (tmp_path, Path(__file__).parents[2] / "docs")
@@ -111,4 +113,4 @@ def test_the_docs_page_is_what_the_command_writes(found, qosrec, tmp_path, monke
 
 
 def test_reproduce_says_where_to_get_the_data(qosrec, tmp_path):
-    assert "fetch-logs" in qosrec("reproduce", tmp_path, "--out", tmp_path, fails=True)
+    assert "fetch-logs" in qosrec("reproduce", tmp_path, "--out", tmp_path / "o", fails=True)
