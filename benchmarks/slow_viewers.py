@@ -10,6 +10,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from multiprocessing.connection import Connection
 from pathlib import Path
 
@@ -67,6 +68,8 @@ def measure(viewers: int = VIEWERS, seconds: int = SECONDS) -> list[Figure]:
             # A bot waits for up to `view_s`, and then watches five videos.
             view_s = seconds / BOT_SESSIONS / 6
             plan = BotPlan(url, key_for(study, "bot"), BOTS * BOT_SESSIONS, BOTS, view_s, False)
+            # Untimed: each worker compiles its templates when they are first asked for.
+            run_bots(replace(plan, participants=BOTS, view_s=0))
             runs, kbps, memory_mb = {"With no download": run_bots(plan)}, [], []
             before_mb = _memory_mb(server.pid)
             for name, byte_range in RANGES.items():
