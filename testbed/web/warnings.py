@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from analysis.notes import listed
 from testbed.errors import StudyError
 from testbed.sessions.live import LiveStudy
 from testbed.settings.translations import missing_texts_warnings
@@ -9,7 +10,6 @@ from testbed.sources.youtube.metadata import expiry_warning
 from testbed.store.rows import Row
 from testbed.study.media_files import dead_videos, missing_videos
 
-MOST_NAMED = 10
 # Each must be loaded, and few people come back to an older one.
 MOST_VERSIONS = 5
 
@@ -30,7 +30,7 @@ def _missing_videos(live: LiveStudy, version_id: str) -> Iterator[str]:
     if missing := missing_videos(live.study, live.version(version_id)):
         yield (
             f"Version {version_id} lacks {len(missing):,} video file(s), and its participants "
-            f"must wait for them. Put them back in {live.study.media}: {_some(missing)}"
+            f"must wait for them. Put them back in {live.study.media}: {listed(missing)}."
         )
 
 
@@ -38,14 +38,10 @@ def _youtube(live: LiveStudy) -> Iterator[str]:
     if expiry := expiry_warning(live.study.root):
         yield expiry
     if dead := sorted(live.current.ids[video] for video in dead_videos(live.study, live.current)):
-        yield f"YouTube no longer plays {len(dead):,} video(s), so none is offered: {_some(dead)}"
+        yield f"YouTube no longer plays {len(dead):,} video(s), so none is offered: {listed(dead)}"
 
 
 def _versions_in_use(current_id: str, session_counts: Sequence[Row]) -> list[str]:
     unfinished = [r for r in session_counts if r.kind == "participant" and r.status != "completed"]
     newest_first = (row.version for row in sorted(unfinished, key=lambda row: -row.latest))
     return list(dict.fromkeys([current_id, *newest_first]))[:MOST_VERSIONS]
-
-
-def _some(names: list[str]) -> str:
-    return ", ".join(names[:MOST_NAMED]) + (", and more." if names[MOST_NAMED:] else ".")
