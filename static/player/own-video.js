@@ -110,9 +110,8 @@ export class OwnVideo extends EventTarget {
 
   /** From a host that sends no ranges the video cannot be taken up part-way, and starts again. */
   #loaded() {
-    const { played, currentTime } = this.video;
-    const first_s = played.length ? played.start(0) : currentTime;
-    this.#offset_s ??= first_s > SETTLED_S ? first_s : 0;
+    const { currentTime } = this.video;
+    this.#offset_s ??= currentTime > this.slack_s ? currentTime : 0;
     if (this.#resumeAt) this.goTo(this.#resumeAt);
     this.#resumeAt = null;
     this.#send("reloaded");
@@ -125,7 +124,7 @@ export class OwnVideo extends EventTarget {
       if (mediaTime - previous > 0.005) frame_s = Math.min(frame_s, mediaTime - previous);
       const at_s = mediaTime - this.#offset_s;
       // A frame may still arrive from before a seek.
-      if (Math.abs(at_s - this.position) < SETTLED_S) this.#send("frame", at_s + 0.75 * frame_s);
+      if (Math.abs(at_s - this.position) < this.slack_s) this.#send("frame", at_s + 0.75 * frame_s);
       this.#announceFrames(frame_s, mediaTime);
     });
   }

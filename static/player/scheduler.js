@@ -187,7 +187,7 @@ export class StallScheduler extends EventTarget {
     this.play();
     if (!this.#wait) return;
     if (this.#held() > 1) return this.media.pause();
-    // On a busy machine a player's clock can leap, and date the first frame before it was asked for.
+    // On a busy machine Firefox's frames run ahead of its clock, which dates the first one too early.
     at = Math.max(at, this.#askedAt ?? at);
     if (this.#wait.type === "stall" && this.#askedAt !== null) {
       this.#lead_ms = (this.#lead_ms + Math.min(at - this.#askedAt, LONGEST_LEAD_MS)) / 2;

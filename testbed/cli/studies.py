@@ -119,6 +119,7 @@ def build_catalog(study: Path, refetch: bool) -> None:
 @options.study
 def check(study: Path) -> None:
     """Report unplayable files, dead ends, the cached share and what nudging changes."""
+    from testbed.settings.translations import missing_texts_warnings
     from testbed.study.catalogs.checking import SHOWN, check_catalog
     from testbed.study.folder import Study
 
@@ -145,7 +146,7 @@ def check(study: Path) -> None:
     lines += [
         f"{name.replace('_', ' ').capitalize()}: {n:,}" for name, n in found.fallbacks.items()
     ]
-    click.echo("\n".join(lines))
+    click.echo("\n".join(lines + missing_texts_warnings(opened.settings)))
     print_table(
         ["Regions", "Trending", "Cached share"],
         [

@@ -99,9 +99,7 @@ def _once_each(waits: Events) -> Events:
 
 def _due_stalls(plan: StallPlan, watched_s: float, delivered: int) -> int:
     """A stall at the very point where the viewer stopped counts only if it began."""
-    passed = sum(at_s <= watched_s - END_MARGIN_S for at_s, _ in plan.stalls)
-    reached = sum(at_s <= watched_s + END_MARGIN_S for at_s, _ in plan.stalls)
-    return max(passed, min(delivered, reached))
+    return max(delivered, sum(at_s <= watched_s - END_MARGIN_S for at_s, _ in plan.stalls))
 
 
 def _order(event: dict[str, Any]) -> tuple[int, int]:
