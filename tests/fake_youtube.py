@@ -2,10 +2,11 @@
 
 import copy
 import json
-import threading
 from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, HTTPServer
+from http.server import BaseHTTPRequestHandler
 from urllib.parse import parse_qsl, urlsplit
+
+from tests.loopback import loopback_server
 
 KEY = "AIza-a-secret-test-key"
 CHART_LENGTH = 70
@@ -116,11 +117,5 @@ def fake_youtube(recorded):
             self.end_headers()
             self.wfile.write(body if isinstance(body, bytes) else json.dumps(body).encode())
 
-        def log_message(self, *_):
-            pass
-
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        fake.url = f"http://127.0.0.1:{server.server_port}"
+    with loopback_server(Handler) as fake.url:
         yield fake
-        server.shutdown()

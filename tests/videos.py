@@ -2,10 +2,9 @@
 
 import io
 import re
-import threading
 from contextlib import contextmanager, suppress
 from fractions import Fraction
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from types import SimpleNamespace
 from urllib.parse import unquote
 
@@ -15,6 +14,7 @@ from PIL import Image
 
 from testbed.study.building import build
 from testbed.study.folder import Study
+from tests.loopback import loopback_server
 from tests.studies import Participant, app_of, set_settings
 
 RED, GREEN, BLUE = (200, 30, 30), (30, 200, 30), (30, 30, 200)
@@ -176,11 +176,5 @@ def video_host(folder):
             with suppress(ConnectionError):
                 self.wfile.write(data[first:][: host.most_bytes])
 
-        def log_message(self, *_):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        host.url = f"http://127.0.0.1:{server.server_port}"
+    with loopback_server(Handler) as host.url:
         yield host
-        server.shutdown()
