@@ -122,6 +122,7 @@ def test_a_blocked_script_is_explained_and_ends_in_the_truth(page, url, tmp_path
     page.route("**/iframe_api", lambda route: route.abort("blockedbyclient"))
     acting.reach_first_video(page, url)
     expect(page.get_by_text("An ad blocker")).to_be_visible()
+    expect(page.locator(".stars").first).to_be_hidden()
     page.get_by_role("button", name="I cannot fix this").click()
     expect(page.get_by_role("heading", level=1)).to_have_text(
         "We could not play the videos for you"
