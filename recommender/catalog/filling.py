@@ -26,12 +26,12 @@ class Fill(NamedTuple):
 
 
 class _Rows(NamedTuple):
-    """Row r is the list of video[r] while it is filled: its first count[r] entries are set."""
+    """Row r is the list of video[r] while it is filled: its first length[r] entries are set."""
 
     video: np.ndarray
     entries: np.ndarray
     relevance: np.ndarray
-    count: np.ndarray
+    length: np.ndarray
 
 
 def fill_for(
@@ -111,11 +111,11 @@ def _links_back(
 
 @inlined
 def _add(rows: _Rows, row: int, other: int, relevance: float) -> None:
-    count = rows.count[row]
+    count = rows.length[row]
     is_new = other != rows.video[row] and not contains(rows.entries[row], count, other)
     if is_new and count < rows.entries.shape[1]:
         rows.entries[row, count], rows.relevance[row, count] = other, relevance
-        rows.count[row] += 1
+        rows.length[row] += 1
 
 
 @inlined
@@ -137,7 +137,7 @@ def _add_nearest(
     length = rows.entries.shape[1]
     nearest, product = np.empty(length, np.int32), np.empty(length, np.float32)
     for row, video in enumerate(rows.video):
-        for place in range(rows.count[row]):
+        for place in range(rows.length[row]):
             rows.entries[row, place] = graph.related[graph.start[video] + place]
         reached, found = spread(graph, video, search), 0
         for other in search.queue[:reached]:
@@ -149,7 +149,7 @@ def _add_nearest(
         _add_list(rows, row, back, video, own)
         # The row is its own queue, in a breadth-first search that follows links both ways.
         head = 0
-        while head < rows.count[row] < length:
+        while head < rows.length[row] < length:
             _add_list(rows, row, graph, rows.entries[row, head], own)
             _add_list(rows, row, back, rows.entries[row, head], own)
             head += 1
@@ -178,6 +178,6 @@ def _add_at_steps(
 ) -> None:
     for row in np.flatnonzero(size):
         for step in steps:
-            if rows.count[row] == rows.entries.shape[1]:
+            if rows.length[row] == rows.entries.shape[1]:
                 break
             _add(rows, row, pool[first[row] + (place[row] + step) % size[row]], 0.0)
