@@ -17,7 +17,7 @@ from analysis.tables import Columns
 from recommender.recommending import Slot
 from testbed.errors import StudyError
 from testbed.fieldwork.copies import export_kind
-from testbed.sessions.offers import load_plan
+from testbed.sessions.views.offers import load_plan
 from testbed.settings.reading import FILE_NAME
 from testbed.settings.study import shareable
 from testbed.store import counters, dumps

@@ -56,7 +56,7 @@ def password(study: Path, password: str) -> None:
 @options.study
 def entry(action: str, study: Path) -> None:
     """Open or close a study to newcomers. Those who have started can finish."""
-    from testbed.sessions.entry import set_entry_closed
+    from testbed.sessions.joining.entry import set_entry_closed
     from testbed.store.database import open_database
     from testbed.study.folder import Study
 
@@ -88,7 +88,7 @@ def payments(study: Path, out: Path) -> None:
 @click.confirmation_option(prompt="Erase this participant's answers for good?")
 def withdraw(study: Path, participant: str) -> None:
     """Erase one PARTICIPANT, named by recruiter id, completion code or session id."""
-    from testbed.sessions import withdrawal
+    from testbed.sessions.joining import withdrawal
     from testbed.store.database import existing_database
     from testbed.store.overview import find_participants
     from testbed.study.folder import Study

@@ -4,7 +4,7 @@ from functools import cache
 
 import polars as pl
 
-from testbed.sessions.pay import reason_to_pay
+from testbed.sessions.joining.pay import reason_to_pay
 from testbed.store import overview
 from testbed.store.database import Database
 from testbed.study.folder import Study

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from testbed.sessions.errors import NoSession, Refused
-from testbed.sessions.events import MAX_EVENTS_PER_VIEW
 from testbed.sessions.keys import derived_key
+from testbed.sessions.views.events import MAX_EVENTS_PER_VIEW
 from testbed.store import counters, rows
 from testbed.store.database import Database
 from testbed.study.folder import Study

@@ -9,7 +9,7 @@ from typing import Any
 
 from testbed.sessions.errors import Refused
 from testbed.sessions.live import Visit
-from testbed.sessions.offers import network_for
+from testbed.sessions.views.offers import network_for
 from testbed.settings.fieldwork import Question
 from testbed.store import rows
 from testbed.store.tables import now_ms

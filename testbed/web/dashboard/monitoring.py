@@ -3,7 +3,7 @@
 from flask import Blueprint, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from testbed.sessions import admission, entry
+from testbed.sessions.joining import admission, entry
 from testbed.sessions.keys import derived_key
 from testbed.store import overview
 from testbed.web.base import live_study

@@ -6,9 +6,10 @@ from urllib.parse import quote
 
 from flask import url_for
 
-from testbed.sessions import choosing, offers, stages, viewing
+from testbed.sessions import stages
 from testbed.sessions.live import Visit
-from testbed.sessions.tally import next_page_number, place_in
+from testbed.sessions.views import choosing, offers, viewing
+from testbed.sessions.views.tally import next_page_number, place_in
 from testbed.settings.fieldwork import RecruitmentSettings
 from testbed.store import rows
 from testbed.web.site.pages import locale_of, pages

@@ -7,9 +7,9 @@ from urllib.parse import urlencode
 from flask import Blueprint, redirect, request, session, url_for
 from flask.typing import ResponseReturnValue
 
-from testbed.sessions import entry, withdrawal
-from testbed.sessions.entry import Arrival, Kind
 from testbed.sessions.errors import Refused
+from testbed.sessions.joining import entry, withdrawal
+from testbed.sessions.joining.entry import Arrival, Kind
 from testbed.sessions.keys import derived_key
 from testbed.store import rows
 from testbed.web.base import live_study

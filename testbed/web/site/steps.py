@@ -4,9 +4,10 @@ from flask import Blueprint, request, session, url_for
 from flask.typing import ResponseReturnValue
 
 from analysis.dataset.schema import RATINGS
-from testbed.sessions import choosing, stages, viewing
+from testbed.sessions import stages
 from testbed.sessions.errors import Refused
-from testbed.sessions.events import Batch, parse_events
+from testbed.sessions.views import choosing, viewing
+from testbed.sessions.views.events import Batch, parse_events
 from testbed.web.base import live_study
 from testbed.web.site.contents import page_due
 from testbed.web.site.pages import pages

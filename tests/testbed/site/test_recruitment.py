@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from testbed.sessions.entry import arm_of
+from testbed.sessions.joining.entry import arm_of
 from tests.studies import Participant, app_of, exported, key_for, write_study
 
 PROLIFIC = {

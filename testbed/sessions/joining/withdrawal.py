@@ -2,8 +2,8 @@
 
 import sqlalchemy as sa
 
+from testbed.sessions.joining.pay import reason_to_pay
 from testbed.sessions.keys import derived_key
-from testbed.sessions.pay import reason_to_pay
 from testbed.store import counters, overview, rows
 from testbed.store.database import Database
 from testbed.study.folder import Study

@@ -10,13 +10,13 @@ from typing import Any
 
 from analysis.dataset.schema import RATINGS
 from recommender.delivery.plans import StallPlan
-from testbed.sessions import offers
-from testbed.sessions.choosing import choices, is_missing, open_view
 from testbed.sessions.errors import Refused
-from testbed.sessions.events import Batch, Events
 from testbed.sessions.live import Visit
 from testbed.sessions.stages import clean_text, move_to, stage_after
-from testbed.sessions.tally import last_error, latest_stars, tally
+from testbed.sessions.views import offers
+from testbed.sessions.views.choosing import choices, is_missing, open_view
+from testbed.sessions.views.events import Batch, Events
+from testbed.sessions.views.tally import last_error, latest_stars, tally
 from testbed.sources.videos import MAX_DURATION_S
 from testbed.store import rows
 from testbed.store.tables import now_ms

@@ -3,9 +3,9 @@
 import math
 from typing import Any
 
-from testbed.sessions import offers
 from testbed.sessions.errors import Refused
 from testbed.sessions.live import Visit
+from testbed.sessions.views import offers
 from testbed.store import rows
 from testbed.store.tables import now_ms
 from testbed.study.media_files import dead_videos, lowered_height, video_file

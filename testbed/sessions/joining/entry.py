@@ -8,12 +8,12 @@ from typing import Literal
 
 import sqlalchemy as sa
 
-from testbed.sessions.admission import why_closed
 from testbed.sessions.errors import Refused
+from testbed.sessions.joining.admission import why_closed
+from testbed.sessions.joining.withdrawal import find_withdrawn
 from testbed.sessions.live import LiveStudy
-from testbed.sessions.offers import network_for
 from testbed.sessions.stages import stage_after
-from testbed.sessions.withdrawal import find_withdrawn
+from testbed.sessions.views.offers import network_for
 from testbed.store import counters, rows
 from testbed.store.database import Database
 from testbed.store.tables import now_ms

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from testbed.sessions import offers
-from testbed.sessions.viewing import seconds_to_watch
+from testbed.sessions.views import offers
+from testbed.sessions.views.viewing import seconds_to_watch
 from testbed.store.rows import Row
 
 _BY_STAGE = {

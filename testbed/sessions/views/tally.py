@@ -10,7 +10,7 @@ from typing import Any
 
 from analysis.dataset.schema import CUT_SHORT
 from recommender.delivery.plans import END_MARGIN_S, StallPlan
-from testbed.sessions.events import Events
+from testbed.sessions.views.events import Events
 from testbed.store.tables import now_ms
 
 # A player may roll on by this much after it is told to stop.

@@ -1,0 +1,1 @@
+"""Who may take part, in which arm, how they withdraw, and who is paid."""

@@ -1,0 +1,1 @@
+"""One view: choosing its video, what it offers, and the record of how it played."""
