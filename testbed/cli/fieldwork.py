@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from analysis.notes import listed
 from testbed.cli import options
 from testbed.cli.console import note, progress_bar
 from testbed.cli.studies import up_to_date
@@ -15,7 +16,6 @@ if TYPE_CHECKING:
     from testbed.fieldwork.copies import Roll
     from testbed.store.database import Database
 
-MOST_NAMED = 20
 SCRUB_WAIT_S = 20
 out_file = options.out_file(required=True, help="File to write.")
 
@@ -142,8 +142,8 @@ def backup(study: Path, out: Path) -> None:
         held = back_up(Study.open(study), out, progress)
     click.echo(
         f"Wrote {out}, after a trial restore and export.\nIt holds {_sessions(held.roll)}, "
-        f"{len(held.versions):,} version(s), and {_some(held.files)}.\n"
-        f"It does not hold {_some(['any video', *held.left_out])}.\n"
+        f"{len(held.versions):,} version(s), and {listed(held.files)}.\n"
+        f"It does not hold {listed(['any video', *held.left_out])}.\n"
         "Guard it as personal data."
     )
 
@@ -169,7 +169,7 @@ def restore(backup: Path, study: Path, database: str | None) -> None:
     if missing := restored.missing_videos:
         note(
             f"{len(missing):,} video(s) are missing, since a backup holds none. Before you serve "
-            f"the study, copy them to {restored.media}: {_some(missing)}"
+            f"the study, copy them to {restored.media}: {listed(missing)}"
         )
 
 
@@ -189,11 +189,6 @@ def start_afresh(study: Path) -> None:
 def _sessions(roll: "Roll") -> str:
     tests = f" ({len(roll.tests):,} of them previews and bots)" if roll.tests else ""
     return f"{len(roll.everyone):,} sessions{tests}"
-
-
-def _some(names: list[str]) -> str:
-    more = f" and {len(names) - MOST_NAMED:,} more" if names[MOST_NAMED:] else ""
-    return ", ".join(names[:MOST_NAMED]) + more
 
 
 COMMANDS: list[click.Command] = [

@@ -5,12 +5,15 @@ from typing import TYPE_CHECKING
 
 import click
 
+from analysis.notes import listed
 from testbed.cli import options
 from testbed.cli.console import note, print_table, progress_bar
 
 if TYPE_CHECKING:
     from testbed.study.building import Build
     from testbed.study.folder import Study
+
+MOST_EXPLAINED = 100
 
 
 def up_to_date(
@@ -40,9 +43,7 @@ def up_to_date(
 
 
 def _some(names: list[str]) -> str:
-    from testbed.study.catalogs.checking import SHOWN
-
-    return f": {', '.join(names[:SHOWN])}{', ...' * (len(names) > SHOWN)}" if names else ""
+    return f": {listed(names)}" if names else ""
 
 
 def _out_of_reach(videos: list[str]) -> str:
@@ -120,7 +121,7 @@ def build_catalog(study: Path, refetch: bool) -> None:
 def check(study: Path) -> None:
     """Report unplayable files, dead ends, the cached share and what nudging changes."""
     from testbed.settings.translations import missing_texts_warnings
-    from testbed.study.catalogs.checking import SHOWN, check_catalog
+    from testbed.study.catalogs.checking import check_catalog
     from testbed.study.folder import Study
 
     opened = Study.open(study)
@@ -130,10 +131,10 @@ def check(study: Path) -> None:
     if not made.version.source_kinds:
         lines.append("None can be played, so the study serves only for simulation and bots.")
     lines.append(f"Unplayable: {len(found.unplayable):,}")
-    lines += [f"  {video}: {why}" for video, why in list(found.unplayable.items())[: 10 * SHOWN]]
+    lines += [f"  {video}: {why}" for video, why in list(found.unplayable.items())[:MOST_EXPLAINED]]
     if found.doubts:
         lines.append(f"May not work for everyone: {len(found.doubts):,}")
-        lines += [f"  {video}: {why}" for video, why in list(found.doubts.items())[: 10 * SHOWN]]
+        lines += [f"  {video}: {why}" for video, why in list(found.doubts.items())[:MOST_EXPLAINED]]
     if found.unlisted_files:
         lines.append(f"Files that the table does not list{_some(found.unlisted_files)}")
     lines.append(

@@ -12,7 +12,6 @@ from testbed.study.media_files import lowered_height
 from testbed.study.versions.version import Version
 
 SAMPLED_SLATES = 2000
-SHOWN = 10
 
 
 @dataclass(frozen=True)
