@@ -76,7 +76,7 @@ def test_links_study_files_and_command_lines_are_valid(path):
         assert {word for word in words if word.startswith("--")} <= options, line
 
 
-@pytest.mark.parametrize("name", ["python.md", "simulation.md", "networks.md"])
+@pytest.mark.parametrize("name", ["python.md", "simulation.md", "networks.md", "related-lists.md"])
 def test_python_examples_run(name, tmp_path, monkeypatch, qosrec):
     monkeypatch.chdir(tmp_path)
     write_network_study(
