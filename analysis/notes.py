@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 MOST_NAMED = 20
+LONGEST_NAME = 200
 _log = logging.getLogger("qosrec.reading")
 
 
@@ -27,7 +28,7 @@ def repeat(notes: Iterable[str]) -> None:
 def listed(names: Sequence[str]) -> str:
     more = f" and {len(names) - MOST_NAMED:,} more" if len(names) > MOST_NAMED else ""
     plain = (re.sub(r"[\s\0-\x1f\x7f-\x9f]+", " ", name).strip() for name in names[:MOST_NAMED])
-    return ", ".join(name[:60] for name in plain) + more
+    return ", ".join(name[:LONGEST_NAME] for name in plain) + more
 
 
 @contextmanager
