@@ -59,7 +59,8 @@ def go_on(page, step):
     """Rate the video of this step, and pick the first recommendation or finish."""
     expect(page.locator("#progress")).to_have_attribute("value", str(step))
     expect(page.locator(".player")).not_to_have_attribute("data-state", "loading")
-    give_stars(page)
+    asked = {name for name in STARS if page.locator(f"input[name={name}]").count()}
+    give_stars(page, {name: stars for name, stars in STARS.items() if name in asked})
     with page.expect_navigation():
         page.locator(".slate button").first.click()
 

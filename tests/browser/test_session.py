@@ -51,7 +51,7 @@ def test_a_study_made_from_a_folder_of_clips_plays_through(page, tmp_path, qosre
             acting.go_on(page, step)
         expect(page.locator("#code")).not_to_be_empty()
     views = exported(tmp_path).views
-    assert views["video_id"].n_unique() == 5
+    assert (views["video_id"].n_unique(), views["qor"].count()) == (5, 4)
     assert set(views["cached"]) == {True, False}
     assert (views["watched_s"] > 0.3).all()
 

@@ -52,13 +52,14 @@ def test_an_ended_video_stays_ended_and_has_been_watched_enough(page, make_study
     study = make_study(session={"min_watch_s": 20})
     with served(study) as (url, _):
         acting.reach_first_video(page, url, "Video 0")
-        expect(page.get_by_text("Watch 4 s more")).to_be_visible()
+        at_first = page.locator(".stage").inner_text()
         acting.play_to_end(page)
         acting.reload(page)
         acting.expect_state(page, "ended")
         expect(page.get_by_text("s more to go on")).to_be_hidden()
         acting.go_on(page, 1)
     assert exported(study).events.filter(type="play").height == 1
+    assert "Watch 4 s more" in at_first
 
 
 def test_one_tab_is_live_and_the_other_says_so(page, context, make_study):
