@@ -16,6 +16,7 @@ async function siteAnswers() {
 export class OwnVideo extends EventTarget {
   #ownPauses = 0;
   #watch = 0;
+  #stoppedAt = 0; // on the element's own clock
   #resumeAt; // where the video will stand once it has loaded, and null from then on
   #offset_s = null; // some files' clocks do not start at zero
   #stated_s = NaN;
@@ -38,10 +39,11 @@ export class OwnVideo extends EventTarget {
     video.addEventListener("loadeddata", () => this.#loaded());
     // Media keys and notification controls reach the element directly.
     video.addEventListener("pause", () => {
-      if (this.#ownPauses > 0) this.#ownPauses--;
-      else if (!video.ended && !video.error) this.#send("paused");
+      if (this.#ownPauses > 0) return void this.#ownPauses--;
+      this.#stoppedAt = video.currentTime;
+      if (!video.ended && !video.error) this.#send("paused");
     });
-    video.addEventListener("play", () => this.#watchForMovement());
+    video.addEventListener("play", () => this.#watchForMovement(this.#stoppedAt));
     video.addEventListener("waiting", () => {
       this.#send("waiting");
       this.#watchForMovement();
@@ -85,11 +87,13 @@ export class OwnVideo extends EventTarget {
     this.video.play().catch((error) => {
       if (error.name === "NotAllowedError") this.#send("blocked");
     });
-    this.#watchForMovement();
+    this.#watchForMovement(this.#stoppedAt);
   }
 
   pause() {
-    if (!this.video.paused) this.#ownPauses++;
+    if (this.video.paused) return;
+    this.#ownPauses++;
+    this.#stoppedAt = this.video.currentTime;
     this.#watch++;
     this.video.pause();
   }
@@ -131,8 +135,9 @@ export class OwnVideo extends EventTarget {
 
   /** "playing" fires before the picture moves, and the element's clock jumps as it starts, so the
    * moment comes from the first new frame. A video that is scrolled out of sight may present none. */
-  #watchForMovement() {
-    const [watch, from] = [++this.#watch, this.video.currentTime];
+  #watchForMovement(from = this.video.currentTime) {
+    const watch = ++this.#watch;
+    this.#stoppedAt = from;
     const isCurrent = () => watch === this.#watch && !this.video.paused && this.#resumeAt === null;
     const moved = (at, time_s) => {
       this.#watch++;
