@@ -34,7 +34,10 @@ class Card:
 
 class Pages:
     def __init__(self, live: LiveStudy) -> None:
-        self._study, self._listing = live.study, load_listing(live.study)
+        self._listing = load_listing(live.study)
+        self._has_thumbnail = cache(
+            lambda version, video: bool(thumbnail_file(live.study, live.version(version), video))
+        )
         self._words = cache(
             lambda version, language: live.version(version).settings.words(language)
         )
@@ -57,7 +60,7 @@ class Pages:
         thumbnail = None
         if kind == "youtube":
             thumbnail = f"https://i.ytimg.com/vi/{place}/mqdefault.jpg"
-        elif thumbnail_file(self._study, version, video):
+        elif self._has_thumbnail(version.id, video):
             thumbnail = url_for("media.thumbnail", version_id=version.id, video=video)
         return Card(video, title, byline, _clock(float(version.duration_s[video])), thumbnail)
 
