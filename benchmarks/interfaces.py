@@ -71,9 +71,9 @@ def _commands(folder: Path, scale: int) -> Timings:
     yield timed("entry open", study)
     yield timed("withdraw", study, someone, "--yes")
     yield timed("privacy", study)
-    simulated = ("--sessions", SIMULATED * scale, "--out", folder / "simulated")
-    yield timed("simulate", study, *simulated)
-    yield timed("sweep", study, "--vary", "arms.bfs.max_nudged=1,2,3,4", *simulated)
+    size, varied = ("--sessions", SIMULATED * scale), ("--vary", "arms.bfs.max_nudged=1,2,3,4")
+    yield timed("simulate", study, *size, "--out", folder / "simulated")
+    yield timed("sweep", study, *varied, *size, "--out", folder / "swept")
     yield timed("power", study)
     table, model = folder / "qos.csv", folder / "qos.model"
     _write_measurements(table, MEASUREMENTS * scale)

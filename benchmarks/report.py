@@ -16,7 +16,7 @@ def measure() -> list[Figure]:
         views = large.views.height
         inputs = (save(generate(3), folder / "pilot"), save(large, folder / "large"))
         pilot, million, logs = (
-            run_qosrec("analyze", data, "--out", folder / "report")
+            run_qosrec("analyze", data, "--out", folder / f"report on {data.name}")
             for data in (*inputs, DATA / "cabaret" / "logs")
         )
     return [
