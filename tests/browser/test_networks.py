@@ -20,7 +20,9 @@ def test_the_stalls_delivered_follow_a_real_traces_plan(page, tmp_path, clip, sh
     positions, lengths = zip(*plan["stalls"], strict=True)
     assert len(set(lengths)) == 3
     assert stalls["position_s"].to_list() == pytest.approx(positions, abs=0.4)
-    assert stalls["duration_ms"].to_list() == pytest.approx(lengths, abs=400)
+    assert stalls["planned_ms"].to_list() == list(lengths)
+    # A busy machine can only lengthen a stall. benchmarks/stalls.py measures how exact they are.
+    assert (stalls["duration_ms"] > stalls["planned_ms"] - 150).all()
     assert dataset.views["startup_ms"][0] > plan["startup_ms"] - 100 > 1000
     assert dataset.sessions["network"].to_list() == [trace.name]
 
