@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from testbed.sessions.views import offers
-from testbed.sessions.views.viewing import seconds_to_watch
+from testbed.sessions.views.viewing import is_last, seconds_to_watch
 from testbed.store.rows import Row
 
 _BY_STAGE = {
@@ -20,8 +20,7 @@ def reason_to_pay(work: Row, settings: Mapping[str, Any]) -> str | None:
     if work.stage != "watch":
         return _BY_STAGE.get(work.stage)
     slate = offers.load_slate(work.slate)
-    is_last = work.step == settings["views"] or not slate
     is_rated = all(getattr(work, name) for name in offers.ratings_asked(slate))
     is_watched = work.watched_s >= seconds_to_watch(settings["min_watch_s"], work.duration_s)
     is_done = work.playback_error or (is_rated and is_watched)
-    return _BY_STAGE["after"] if is_last and is_done else None
+    return _BY_STAGE["after"] if is_done and is_last(work.step, settings["views"], slate) else None

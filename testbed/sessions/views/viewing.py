@@ -65,7 +65,7 @@ def submit(
             raise Refused("watch_first")
 
     positions = {slot.video: position for position, slot in enumerate(slate, 1)}
-    last = is_last(visit, slate)
+    last = is_last(visit.session.step, settings.views, slate)
     if not last and next_video not in positions:
         raise Refused
     position = None if last or next_video is None else positions[next_video]
@@ -86,9 +86,9 @@ def submit(
         open_view(visit, visit.session.step + 1, slot.video, origin="slate", **came_by)
 
 
-def is_last(visit: Visit, slate: list) -> bool:
+def is_last(step: int, views: int, slate: list) -> bool:
     """A tiny catalog may run out of videos before the last step."""
-    return visit.session.step == visit.version.settings.session.views or not slate
+    return step == views or not slate
 
 
 def seconds_to_watch(min_watch_s: float, duration_s: float | None) -> float:

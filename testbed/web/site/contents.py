@@ -58,7 +58,7 @@ def _watch(visit: Visit) -> Page:
         "ratings": {name: getattr(view, name) for name in offers.ratings_asked(slate)},
         "playing": pages().card(version, view.video),
         "cards": [pages().card(version, slot.video) for slot in slate],
-        "is_last": viewing.is_last(visit, slate),
+        "is_last": viewing.is_last(visit.session.step, version.settings.session.views, slate),
         "max_text": stages.MAX_TEXT,
         "player": _player(visit, view),
     }
