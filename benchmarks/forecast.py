@@ -13,8 +13,8 @@ from benchmarks.figures import DATA, Figure, report
 from recommender.delivery.stars import PAPER_STALL_RATIO, impairment
 from testbed import calibrate
 from testbed.settings.simulation import SimulationSettings
-from testbed.simulation.engine.acts import draw_person, rate
 from testbed.simulation.viewers.behaviour import behaviour_of
+from testbed.simulation.viewers.fitted import rate
 
 SPLITS, REPLAYS = 100, 60
 VIEW = ["session_id", "step"]
@@ -48,8 +48,9 @@ def _observed(half: Dataset) -> tuple[np.ndarray, ...]:
 def _forecast(
     fitted: Dataset, held_out: Dataset, rng: np.random.Generator
 ) -> tuple[np.ndarray, ...]:
-    viewer = behaviour_of(calibrate(fitted), SimulationSettings(), 5)
-    stalled = impairment(viewer.star_map, PAPER_STALL_RATIO, 0.0)
+    model = calibrate(fitted)
+    viewer = behaviour_of(model, SimulationSettings(), 5)
+    stalled = impairment(model.star_map(), PAPER_STALL_RATIO, 0.0)
     slates = held_out.recommendations.filter(pl.len().over(VIEW) == 5)
     nudging = slates.group_by(VIEW).agg(share=pl.col("nudged").mean())
     views = (
@@ -63,7 +64,7 @@ def _forecast(
             step,
             *rate(
                 viewer,
-                draw_person(viewer, person),
+                person,
                 noise,
                 viewer.interest_loss * nudged,
                 stalled * (not cached),

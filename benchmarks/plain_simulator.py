@@ -1,7 +1,8 @@
 """The baseline for the simulator: the same viewers in a plain Python loop.
 
-It searches to depth 2 at each view and stops once the slate is full. It takes a video's relevance
-from the first path that finds it, which is less work than the simulator's largest product.
+For bfs it searches to depth 2 at each view and stops once the slate is full. It takes a video's
+relevance from the first path that finds it, which is less work than the simulator's largest
+product. For myopic, optimal and qoe it is handed the simulator's finished tables.
 """
 
 import random
@@ -22,10 +23,17 @@ class PlainSimulator:
             list(zip(graph.related[at].tolist(), graph.relevance[at].tolist(), strict=True))
             for at in lists
         ]
-        self.nudges = version.settings.arms[arm].policy == "bfs"
+        policies = {"related": lambda *_: {}, "bfs": self.search, "qoe": self.rank}
+        self.policy = policies.get(version.settings.arms[arm].policy, self.draw_lot)
+        table = version.recommender(arm, version.regions[0]).table.candidates
+        self.chance, self.rng = table.chance.tolist(), random.Random(0)
+        self.rows = [
+            [pair for pair in zip(*row, strict=True) if pair[0] >= 0]
+            for row in zip(table.video.tolist(), table.relevance.tolist(), strict=True)
+        ]
         self.is_lru = version.settings.cache.changes
-        self.trending = version.markets[0].trending.tolist()
-        self.cache = OrderedDict.fromkeys(version.markets[0].cached.tolist())
+        self.trending = version.regionals[0].trending.tolist()
+        self.cache = OrderedDict.fromkeys(version.regionals[0].cached.tolist())
         self.viewers, behaviour = experiment.viewers, experiment.arm(arm).behaviour
         self.quit_by_qoe = behaviour.quit_by_qoe.tolist()
         self.qoe_latent = (behaviour.qoe_latent / STEPS).tolist()
@@ -35,7 +43,7 @@ class PlainSimulator:
         self.stalled_shift = behaviour.qos_weight / STEPS * (4.31 - 1.87) / (4.31 - 1)
         self.durations = version.duration_s.tolist()
 
-    def search(self, video, watched):
+    def search(self, video, watched, baseline, leaning):
         found, cache = {}, self.cache
         for other, relevance in self.related[video]:
             if other in cache and other not in watched:
@@ -50,13 +58,34 @@ class PlainSimulator:
                         return found
         return found
 
+    def draw_lot(self, video, watched, baseline, leaning):
+        found = {}
+        for other, relevance in self.rows[2 * video + (self.rng.random() < self.chance[video])]:
+            if other not in watched:
+                found[other] = relevance
+                if len(found) == 5:
+                    break
+        return found
+
+    def rank(self, video, watched, baseline, leaning):
+        weakest, cache, pool = min(baseline.values()), self.cache, dict(baseline)
+        for other, relevance in self.rows[video]:
+            if other not in watched and other not in pool:
+                pool[other] = min(relevance, weakest)
+
+        def score(other):
+            return min(4.31 if other in cache else 1.87, max(3 + pool[other] + leaning, 1))
+
+        return {other: pool[other] for other in sorted(pool, key=score, reverse=True)[:5]}
+
     def run(self, sessions: int) -> Counter:
-        rng, viewers, cache, total = random.Random(0), self.viewers, self.cache, Counter()
+        rng, viewers, cache, total = self.rng, self.viewers, self.cache, Counter()
         models = [viewers.ratings[name] for name in ("interest", "qos", "qor", "qoe")]
         cuts, qor_weight = [model.cuts for model in models], models[2].weights["nudged_share"]
         for _ in range(sessions):
             person = [rng.gauss(0, model.person_sd) for model in models]
             video, watched, nudged = rng.choice(self.trending), set(), False
+            surprise, prior = 0.0, 3.5
             for step in range(5):
                 hit = video in cache
                 watched.add(video)
@@ -71,7 +100,7 @@ class PlainSimulator:
                         baseline[other] = relevance
                         if len(baseline) == 5:
                             break
-                slate = self.search(video, watched) if self.nudges else {}
+                slate = self.policy(video, watched, baseline, surprise / (step + 1.22))
                 for other, relevance in baseline.items():
                     if len(slate) < 5:
                         slate.setdefault(other, relevance)
@@ -86,24 +115,27 @@ class PlainSimulator:
                 )
                 qoe = 1 + bisect(cuts[3], self.qoe_latent[qos][interest] + person[3] + rng.gauss())
                 total["views"] += 1
-                total["interest"] += interest
-                total["qos"] += qos
-                total["qor"] += qor
-                total["qoe"] += qoe
                 total["clicks"] += step > 0
                 total["hits"] += hit and step > 0
                 total["stalls"] += 0 if hit else self.durations[video] // 8
                 total["cached_slots"] += sum(other in cache for other in slate)
                 total["relevance"] += sum(slate.values())
                 total["baseline_relevance"] += sum(baseline.values())
-                if step == 4 or rng.random() < (
-                    self.quit_by_qoe[qoe] if step else viewers.quit_first
-                ):
+                chance = self.quit_by_qoe[qoe] if step else viewers.quit_first
+                if step < 4 and rng.random() < chance:
+                    break
+                total["rated"] += 1
+                total["interest"] += interest
+                total["qos"] += qos
+                total["qor"] += qor
+                total["qoe"] += qoe
+                if step == 4:
                     break
                 weights = [
                     w * viewers.nudged_odds**n
                     for w, n in zip(viewers.position_weights, nudges, strict=True)
                 ]
                 [video] = rng.choices(list(slate), weights)
-                nudged = video not in baseline
+                nudged, surprise = video not in baseline, surprise + interest - prior
+                prior = 3 + slate[video]
         return total

@@ -1,58 +1,121 @@
 """The simulator on 100,000 videos with 50 related each, beside a plain Python loop."""
 
+import gc
 import json
 import shutil
+import statistics
 import tempfile
 import time
+from itertools import product
 from pathlib import Path
 
-from benchmarks.figures import Figure, report, run_qosrec
+from benchmarks.figures import Cost, Figure, report, run_qosrec
 from benchmarks.plain_simulator import PlainSimulator
 from recommender import Optimal, Recommender, generate_catalog, popular_cache
 from testbed import Experiment, Study
-from tests.studies import set_settings
+from tests.own_code import BANDIT, HISTORY, add_examples
+from tests.studies import STARS, Participant, app_of, exported, key_for, set_settings
 
 CATALOG = {"generate": 100_000}
-PLAIN_SESSIONS = 40_000
+PLAIN_SESSIONS, CLASS_SESSIONS, LIVE_SESSIONS = 40_000, 100_000, 100
+CASES = [
+    *((policy, 100_000_000) for policy in ("related", "bfs", "myopic", "optimal")),
+    ("qoe", 30_000_000),
+    ("bfs", 10_000_000, "lru"),
+]
 
 
 def _simulate(study: Path, sessions: int, *options: str):
     return run_qosrec("simulate", study, "--sessions", sessions, "--out", study / "out", *options)
 
 
-def _against_plain(study: Path, label: str, sessions: int, target: int, **settings) -> list[Figure]:
-    """The whole command, start-up included, against the loop alone. Both run the same arms."""
+def _timed(study: Path, sessions: int, **settings) -> tuple[float, Cost, dict]:
+    """Views a second of the whole command, start-up included; its cost; and the arm's results."""
     set_settings(study, catalog=CATALOG, **settings)
-    _simulate(study, 100, "--summary-only")
+    _simulate(study, min(sessions // 10, 250_000), "--summary-only")
     cost = _simulate(study, sessions, "--summary-only")
-    arms = json.loads((study / "out" / "summary.json").read_text())["arms"]
-    rate = sum(arm["views"] for arm in arms.values()) / cost.seconds
-    experiment, views, seconds = Experiment.of(Study.open(study)), 0, 0.0
-    for name, arm in arms.items():
-        plain = PlainSimulator(experiment, name)
-        plain.run(10_000)
-        start = time.perf_counter()
-        total = plain.run(PLAIN_SESSIONS)
-        views, seconds = views + total["views"], seconds + time.perf_counter() - start
-        # The two must have done the same work.
-        assert abs(total["hits"] / total["clicks"] - arm["hit_ratio"]) < 0.02
-        assert abs(total["qoe"] / total["views"] - arm["mean_qoe"]) < 0.04
+    [arm] = json.loads((study / "out" / "summary.json").read_text())["arms"].values()
+    return arm["views"] / cost.seconds, cost, arm
+
+
+def _plain_rate(study: Path, name: str, simulated: dict) -> float:
+    plain = PlainSimulator(Experiment.of(Study.open(study)), name)
+    plain.run(10_000)
+    gc.collect()
+    gc.freeze()
+    start = time.perf_counter()
+    total = plain.run(PLAIN_SESSIONS)
+    seconds = time.perf_counter() - start
+    gc.unfreeze()
+    # The two must have done the same work.
+    assert abs(total["hits"] / total["clicks"] - simulated["hit_ratio"]) < 0.02
+    assert abs(total["qoe"] / total["rated"] - simulated["mean_qoe"]) < 0.04
+    return total["views"] / seconds
+
+
+def _against_plain(study: Path, policy: str, sessions: int, rule: str = "paper") -> list[Figure]:
+    rate, cost, arm = _timed(
+        study, sessions, arms={policy: {"policy": policy}}, cache={"rule": rule}
+    )
+    label = f"`{policy}`{' with LRU' * (rule == 'lru')}"
+    ratio = rate / _plain_rate(study, policy, arm)
     return [
-        Figure(f"{label}: plain loop", views / seconds, "views/s"),
-        Figure(f"{label}: `--summary-only`, {sessions * len(arms):,} sessions", rate, "views/s"),
-        Figure(f"{label}: ratio", rate / (views / seconds), "x", at_least=target),
-        Figure(f"{label}: peak memory", cost.peak_mb, "MB", at_most=1000),
+        Figure(f"{label}, {sessions // 10**6} million sessions", rate, "views/s"),
+        Figure(
+            f"{label}, against the plain loop", ratio, "x", at_least=60 if rule == "lru" else 400
+        ),
+        *[Figure(f"{label}, peak memory", cost.peak_mb, "MB", at_most=1000)] * (sessions >= 10**8),
+    ]
+
+
+def _classes(study: Path) -> list[Figure]:
+    cases = {
+        "The history example": {"arms": {"a": HISTORY}},
+        "The bandit example": {"arms": {"a": BANDIT}},
+        "The cascade example": {"arms": {"a": {}}, "simulation": {"class": "cascade.py:Cascade"}},
+    }
+    return [
+        Figure(
+            f"{name}, {CLASS_SESSIONS:,} sessions",
+            _timed(add_examples(study), CLASS_SESSIONS, **settings)[0],
+            "views/s",
+            at_least=30_000,
+        )
+        for name, settings in cases.items()
+    ]
+
+
+def _live_classes(study: Path) -> list[Figure]:
+    """A submit, which makes the next slate, in arms that take turns."""
+    arms = {"related": {}, "history": HISTORY, "bandit": BANDIT}
+    set_settings(add_examples(study), catalog=CATALOG, regions=["US"], arms=arms)
+    took_ms = {arm: [] for arm in arms}
+    with app_of(study) as app:
+        for _, arm in product(range(LIVE_SESSIONS), arms):
+            person = Participant(app, f"/?preview={key_for(study, 'preview')}&arm={arm}").start()
+            for step in range(4):
+                form = {"csrf_token": person.token, "video": person.offered[step], **STARS}
+                action, start = person.action, time.perf_counter()
+                response = person.client.post(action, data=form)
+                took_ms[arm].append(1000 * (time.perf_counter() - start))
+                person.open(response.location)
+    assert exported(study, include_test=True).views["fallback"].count() == 0
+    plain, *others = (statistics.median(took) for took in took_ms.values())
+    return [
+        Figure(f"Live, the {arm} example adds to a submit, median", took - plain, "ms", at_most=2)
+        for arm, took in zip(list(arms)[1:], others, strict=True)
     ]
 
 
 def measure() -> list[Figure]:
     with tempfile.TemporaryDirectory() as scratch:
-        study, bfs = Path(scratch), {"bfs": {"policy": "bfs"}}
-        figures = _against_plain(study, "BFS", 100_000_000, 300, arms=bfs)
-        figures += _against_plain(
-            study, "BFS with LRU", 10_000_000, 20, arms=bfs, cache={"rule": "lru"}
-        )
-        figures += _against_plain(study, "Both default arms", 50_000_000, 300)
+        study = Path(scratch)
+        figures = [
+            *(figure for case in CASES for figure in _against_plain(study, *case)),
+            *_classes(study),
+            *_live_classes(study),
+        ]
+        set_settings(study, catalog=CATALOG)
         _simulate(study, 1000)
         figures.append(
             Figure("1,000 sessions an arm, with a dataset", _simulate(study, 1000).seconds, "s", 3)

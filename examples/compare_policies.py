@@ -39,7 +39,8 @@ def compare(crawl: Path, out: Path, sessions: int) -> pl.DataFrame:
         "simulation": {"start": "popular", "replicates": 4},
     }
     (out / "study.toml").write_text(tomli_w.dumps(settings))
-    ruled = sweep(out, {"cache.rule": RULES, "cache.size": [CACHE_SIZE]}, sessions, out / "by-rule")
+    caches = {"cache.rule": RULES, "cache.size": [CACHE_SIZE], "cache.start": ["popular"]}
+    ruled = sweep(out, caches, sessions, out / "by-rule")
 
     # A cache given as a list: here videos taken at even steps through the crawl, as a control.
     ids = Experiment.of(Study.open(out)).version.ids

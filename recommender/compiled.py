@@ -1,15 +1,42 @@
 """How inner loops are compiled, and the random numbers that they draw."""
 
+import hashlib
+import re
+import sys
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numba import njit
 
+_OWN_IMPORT = re.compile(rb"^from ((?:recommender|analysis|testbed)\.[\w.]+) import", re.MULTILINE)
+
+
+@cache
+def source_digest(module: str) -> str:
+    """Changes with the source of a loaded module, and of qosrec's modules that it imports from."""
+    digest, modules = hashlib.sha256(), [module]
+    for name in modules:
+        source, imported = _read(name)
+        digest.update(source)
+        modules.extend(other for other in imported if other not in modules)
+    return digest.hexdigest()[:12]
+
+
+@cache
+def _read(module: str) -> tuple[bytes, list[str]]:
+    source = Path(sys.modules[module].__file__ or "").read_bytes()
+    return hashlib.sha256(source).digest(), [name.decode() for name in _OWN_IMPORT.findall(source)]
+
 
 def _compiler(**options: Any) -> Any:
     def decorate(function: Callable[..., Any]) -> Any:
+        # numba files compiled code under this name, and by itself would not notice a change in
+        # another file whose functions are compiled into this one.
+        function.__qualname__ += f"_{source_digest(function.__module__)}"
         loop = njit(nogil=True, error_model="numpy", **options)(function)
         # With no writable place for compiled code, each process compiles its own.
         with suppress(RuntimeError):

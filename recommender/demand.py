@@ -4,13 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from recommender.catalog.filling import Fill
-from recommender.catalog.graph import RelatedGraph
-from recommender.compiled import kernel
-from recommender.policies.candidates import Candidates
-from recommender.policies.qoe import Scoring
 from recommender.recommending import Recommender
-from recommender.slates import SlateBuffer, SlateRules, Viewing, make_slate, new_slate_buffer
 
 
 @dataclass(frozen=True)
@@ -34,51 +28,17 @@ def session_demand(
     `survival[s]` is the share of sessions that reach step s + 1. A viewer clicks in the slate
     with chance `follow`, and otherwise starts afresh from `start`. Nothing is excluded.
     """
-    situation, rules = recommender.situation, recommender.rules
+    rules, is_cached = recommender.rules, recommender.regional.is_cached
     weights = np.ones(rules.size) if rules.shuffle else np.asarray(position_weights, float)
     current, views, clicks, hits = start, survival[0] * start, 0.0, 0.0
     for share in survival[1:]:
-        clicked = follow * _click_once(
-            situation.graph,
-            situation.fill,
-            situation.cached,
-            recommender.candidates,
-            recommender.scoring,
-            rules,
-            weights,
-            current,
-            new_slate_buffer(rules.size),
-        )
+        after, chance, slates = recommender.first_slates(np.flatnonzero(current))
+        shown = slates.is_shown()
+        pull = shown * np.resize(weights, shown.shape[1])
+        mass = (current[after] * chance / np.maximum(pull.sum(axis=1), 1e-300))[:, None] * pull
+        clicked = follow * np.bincount(slates.records["video"][shown], mass[shown], len(start))
         clicks += share * clicked.sum()
-        hits += share * clicked[situation.cached].sum()
+        hits += share * clicked[is_cached].sum()
         current = clicked + (1 - clicked.sum()) * start
         views = views + share * current
     return Demand(views, clicks, hits)
-
-
-@kernel
-def _click_once(
-    graph: RelatedGraph,
-    fill: Fill,
-    cached: np.ndarray,
-    candidates: Candidates,
-    scoring: Scoring | None,
-    rules: SlateRules,
-    weights: np.ndarray,
-    current: np.ndarray,
-    out: SlateBuffer,
-) -> np.ndarray:
-    clicked = np.zeros(len(current))
-    nothing = np.empty(0, np.int32)
-    for video in np.flatnonzero(current):
-        # The slate changes only where the lot crosses one of these points.
-        turns = -np.cumsum(candidates.share[video].astype(np.float64)) % 1.0
-        bounds = np.unique(np.concatenate((turns, np.array([0.0, 1.0]))))
-        for part in range(len(bounds) - 1):
-            seed = int((bounds[part] + bounds[part + 1]) / 2 * 2.0**32)
-            viewing = Viewing(int(video), nothing, 0, seed, 0, 0.0)
-            size = make_slate(graph, fill, cached, candidates, video, scoring, rules, viewing, out)
-            mass = current[video] * (bounds[part + 1] - bounds[part]) / weights[:size].sum()
-            for place in range(size):
-                clicked[out.video[place]] += mass * weights[place]
-    return clicked

@@ -79,11 +79,18 @@ class QoeModel:
     @classmethod
     def load(cls, path: str | Path) -> "QoeModel":
         """Read the qoe_model.json that `qosrec analyze` writes."""
-        path = Path(path)
         try:
-            if path.stat().st_size > MAX_BYTES:
+            with Path(path).open("rb") as file:
+                return cls.from_json(file.read(MAX_BYTES + 1), str(path))
+        except OSError as error:
+            raise RecommenderError(f"{path}: {error.strerror}") from error
+
+    @classmethod
+    def from_json(cls, text: bytes, path: str) -> "QoeModel":
+        try:
+            if len(text) > MAX_BYTES:
                 raise ValueError(f"it is larger than {MAX_BYTES // 1000} kB")
-            content = json.loads(path.read_bytes())
+            content = json.loads(text)
             if not isinstance(content, dict) or content.get("format") != FORMAT:
                 raise ValueError("use the qoe_model.json that `qosrec analyze` writes")
             if content["version"] > FORMAT_VERSION:
@@ -99,8 +106,6 @@ class QoeModel:
                 tuple(map(float, content["thresholds"])),
                 tuple(content["stars"]),
             )
-        except OSError as error:
-            raise RecommenderError(f"{path}: {error.strerror}") from error
         except KeyError as error:
             raise RecommenderError(f"{path}: the QoE model has no {error}.") from error
         except (ValueError, TypeError, OverflowError, RecursionError) as error:

@@ -11,7 +11,7 @@ from recommender.compiled import kernel
 from recommender.delivery.buffer import Player
 from recommender.delivery.stars import TYPICAL_DURATION_S, StarMap, predicted_stars
 from recommender.errors import RecommenderError
-from recommender.policies.qoe import RULES, Weights, expected_experience, weights_of
+from recommender.policies.qoe import Weights, expected_experience, weights_of
 from recommender.qoe_model import QoeModel
 
 Item = TypeVar("Item")
@@ -44,8 +44,7 @@ def rerank(
     candidates, which the buffer model turns into stars after multiplying throughput by `scale`.
     `rule` may instead be "qos", "interest" or a fitted QoE model.
     """
-    if not isinstance(rule, QoeModel) and rule not in RULES:
-        raise RecommenderError(f"The rule is {', '.join(RULES)} or a QoeModel, not {rule!r}.")
+    weights = weights_of(rule)
     if hasattr(qos, "tp"):
         player = Player(*map(float, player))
         if not min(scale, duration_s, *player) > 0:
@@ -63,7 +62,6 @@ def rerank(
             )
         if not np.all((values >= 1) & (values <= 5)):
             raise RecommenderError(f"{name} must be in stars, from 1 to 5.")
-    weights = weights_of(rule) if isinstance(rule, QoeModel) else RULES[rule]
     expected, scores = _score(weights, stars, interest)
     rows = zip(candidates, expected.tolist(), interest.tolist(), scores.tolist(), strict=True)
     return sorted((Ranked(*row) for row in rows), key=lambda item: (-item.score, -item.interest))
@@ -73,5 +71,5 @@ def rerank(
 def _score(weights: Weights, stars: np.ndarray, interest: np.ndarray) -> tuple[np.ndarray, ...]:
     qos, scores = np.empty(len(stars)), np.empty(len(stars))
     for row in range(len(stars)):
-        qos[row], scores[row] = expected_experience(weights, stars, row, interest[row])
+        qos[row], scores[row] = expected_experience(weights, stars, row, 1.0, interest[row])
     return qos, scores

@@ -1,9 +1,9 @@
 from .errors import StudyError as StudyError
-from .export import export_study as export_study
-from .export import open_data as open_data
+from .fieldwork.export import export_study as export_study
+from .fieldwork.export import open_data as open_data
 from .simulation.experiment import Experiment as Experiment
 from .simulation.planning.power import participants_needed as participants_needed
 from .simulation.planning.sweep import sweep as sweep
 from .simulation.viewers.calibration import calibrate as calibrate
-from .simulation.viewers.model import load_viewers as load_viewers
+from .sources.viewer_model import load_viewers as load_viewers
 from .study.folder import Study as Study

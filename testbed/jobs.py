@@ -1,9 +1,9 @@
 """Runs independent jobs on local cores or on a Dask cluster."""
 
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar
-
-import joblib
 
 from testbed.errors import StudyError, require_extra
 
@@ -28,9 +28,25 @@ def run_jobs(
     if scheduler:
         yield from _run_on_cluster(work, shared, jobs, scheduler)
     elif jobs:
+        import joblib
+
         processes = min(workers or joblib.cpu_count(), len(jobs))
         pool = joblib.Parallel(processes, return_as="generator_unordered", mmap_mode="c")
         yield from pool(joblib.delayed(_labelled)(work, shared, job) for job in jobs)
+
+
+def in_threads(
+    work: Callable[[Job], Result], jobs: Sequence[Job], workers: int
+) -> Iterator[Result]:
+    """In the jobs' order. Few wait at a time, so that Ctrl+C ends a long run soon."""
+    under_way: deque[Future[Result]] = deque()
+    with ThreadPoolExecutor(workers) as pool:
+        for job in jobs:
+            under_way.append(pool.submit(work, job))
+            if len(under_way) > workers:
+                yield under_way.popleft().result()
+        while under_way:
+            yield under_way.popleft().result()
 
 
 def _labelled(work: Callable[[Any, Job], Result], shared: Any, job: Job) -> tuple[Job, Result]:

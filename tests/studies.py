@@ -9,7 +9,7 @@ from contextlib import contextmanager
 import tomli_w
 
 from analysis import read_dataset
-from testbed.export import export_study
+from testbed.fieldwork.export import export_study
 from testbed.sessions.keys import derived_key
 from testbed.sessions.live import LiveStudy
 from testbed.store.database import Database
@@ -69,11 +69,13 @@ def app_of(folder):
     study = Study.open(folder)
     database = Database.of(study)
     database.migrate()
+    live = LiveStudy(study, build(study).version, database)
     try:
-        app = create_app(LiveStudy(study, build(study).version, database))
+        app = create_app(live)
         app.testing = True
         yield app
     finally:
+        live.stop_classes()
         database.close()
 
 

@@ -1,5 +1,6 @@
 """What each release stored still opens whole. Add an archive for a new format; never change one."""
 
+import json
 import shutil
 
 import polars as pl
@@ -42,6 +43,13 @@ def test_a_stored_dataset_is_analysed(stored, qosrec):
     assert "Ratings" in (stored / "report" / "report.html").read_text(encoding="utf-8")
 
 
+def comparable(row):
+    """A slate's fields have had names since database 0003, and keep their order."""
+    slots = json.loads(row.get("slate", "[]"))
+    values = [list(slot.values()) if isinstance(slot, dict) else slot for slot in slots]
+    return repr({**row, "slate": values})
+
+
 def test_a_database_is_migrated_in_place_with_every_row(stored, server_settings):
     """The backup holds the database as it was stored, which is copied here row by row."""
     shutil.unpack_archive(stored / "backup.zip", stored / "old")
@@ -65,7 +73,7 @@ def test_a_database_is_migrated_in_place_with_every_row(stored, server_settings)
         with database.read() as connection:
             for table in rows:
                 now = connection.execute(table.select()).mappings().all()
-                assert sorted(map(repr, now)) == sorted(map(repr, rows[table])), table
+                assert sorted(map(comparable, now)) == sorted(map(comparable, rows[table])), table
             for row in rows[tables.tables["sessions"]]:
                 assert find_recruit(connection, row["recruiter_id"].swapcase()).id == row["id"]
 

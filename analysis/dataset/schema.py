@@ -6,6 +6,8 @@ from typing import Literal
 import polars as pl
 
 FORMAT_VERSION = 2
+# Significant digits of a policy's estimates, scores and probabilities.
+ESTIMATE_DIGITS = 7
 RATINGS = ("interest", "qos", "qor", "qoe")
 STAR_COLUMNS = (*RATINGS, "overall", "stars")
 # The `detail` of a wait that the participant did not sit through.
@@ -137,6 +139,12 @@ VIEWS = Table(
             "The error that stopped the video after some of it was watched, or a star was given.",
         ),
         Column("height_px", "integer", "The picture's height, where the arm lowered it."),
+        Column(
+            "fallback",
+            "string",
+            "Why the slate beside it is the baseline in place of the arm's class: error, overrun, "
+            "busy, or unasked (the server stopped first, and the slate was never shown).",
+        ),
         Column("opened_at", "datetime", "When the view opened."),
         Column("closed_at", "datetime", "When its ratings were submitted."),
         Column("comment", "string", "The participant's optional comment.", private=True),
@@ -159,7 +167,8 @@ RECOMMENDATIONS = Table(
         Column("baseline_relevance", "number", "Relevance of that baseline video."),
         Column("estimated_qos", "number", "The qoe policy's estimate of QoS, in stars."),
         Column("estimated_interest", "number", "The qoe policy's estimate of interest, in stars."),
-        Column("score", "number", "The score by which the qoe policy ranked it."),
+        Column("score", "number", "The score that the policy gave it."),
+        Column("probability", "number", "The policy's chance of offering it, by its own account."),
     ),
 )
 

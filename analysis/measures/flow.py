@@ -31,6 +31,7 @@ class Counts:
     empty_slates: int
     playback_errors: int
     overridden_views: int
+    fallback_views: int
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,7 @@ def participant_flow(sample: Sample) -> Flow:
     complete = sample.totals(pl.all_horizontal(asked))
     no_slate, broken, finished = sample.totals(empty), sample.totals("broken"), completion(sample)
     overridden = sample.totals(pl.col("player_overrides") > 0)
+    fell_back = sample.totals("fell_back")
     endings = {status: sample.sessions_where(pl.col("status") == status) for status in STATUSES}
 
     def count(keep: Any) -> Counts:
@@ -81,6 +83,7 @@ def participant_flow(sample: Sample) -> Flow:
             empty_slates=int(no_slate.sums[keep].sum()),
             playback_errors=int(broken.sums[keep].sum()),
             overridden_views=int(overridden.sums[keep].sum()),
+            fallback_views=int(fell_back.sums[keep].sum()),
         )
 
     traits = {

@@ -64,10 +64,13 @@ class Sample:
 
 
 def select_sample(dataset: Dataset, options: Options) -> Sample:
-    broken = pl.col("playback_error").is_not_null()
+    flags = {
+        "broken": pl.col("playback_error").is_not_null(),
+        "fell_back": pl.col("fallback").is_not_null(),
+    }
     stars = pl.col(*RATINGS, "overall").cast(pl.Int8)
     waits = pl.col("cut_short").cast(pl.Categorical)
-    scan = dataset.scan("views").select(*_VIEW_COLUMNS, "arm", stars, waits, broken=broken)
+    scan = dataset.scan("views").select(*_VIEW_COLUMNS, "arm", stars, waits, **flags)
     views = with_qos_group(scan.collect(engine="streaming"), dataset.about)
     answers = dataset.scan("answers").select("session_id", "question", "answer", "passed").collect()
     sessions = _sessions(dataset, views, answers).with_row_index("session")

@@ -4,7 +4,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from recommender.compiled import inlined
+from recommender.compiled import inlined, lean_kernel
+from recommender.sessions import Sessions, mark_cached
 
 # A priority is (requests, time of the last one) in one integer; LRU leaves requests at 0.
 _ONE_REQUEST = 1 << 36
@@ -20,6 +21,11 @@ class ChangingCache(NamedTuple):
     place: np.ndarray
     counters: np.ndarray
 
+    def serve(self, sessions: Sessions) -> None:
+        """It hears the sessions' requests one at a time, in order. A video that was cached when
+        their slates were made is a hit, even if an earlier request of this step evicts it."""
+        _serve(self, sessions.now)
+
 
 def empty_cache(kind: Literal["lru", "lfu"], videos: int, size: int) -> ChangingCache:
     """LFU counts every request, cached or not, and breaks ties by recency."""
@@ -31,6 +37,14 @@ def empty_cache(kind: Literal["lru", "lfu"], videos: int, size: int) -> Changing
         place=np.zeros(videos, np.int32),
         counters=np.zeros(2, np.int64),
     )
+
+
+@lean_kernel
+def _serve(cache: ChangingCache, now: np.ndarray) -> None:
+    mark_cached(cache.cached, now)
+    for index in range(len(now)):
+        now[index]["cached"] |= cache.cached[now[index]["video"]]
+        request(cache, now[index]["video"])
 
 
 @inlined

@@ -1,20 +1,29 @@
-"""Caches that are chosen once. Each function returns the cached videos' indices."""
+"""Caches that are chosen once. Each rule returns the cached videos' indices."""
 
 import heapq
+from typing import NamedTuple
 
 import numpy as np
 
 from recommender.catalog.catalog import most_viewed
 from recommender.catalog.filling import Fill, fill_for, filled_graph
 from recommender.catalog.graph import RelatedGraph
+from recommender.catalog.search import forget, new_search, spread
 from recommender.demand import Demand, session_demand
 from recommender.policies.bfs import Bfs
-from recommender.policies.search import forget, new_search, spread
 from recommender.recommending import Recommender
+from recommender.sessions import Sessions, mark_cached
 
 # The greedy cache plans for this many of the most watched videos, which bounds its memory.
 GREEDY_SOURCES = 5000
 GREEDY_ROUNDS = 4
+
+
+class StaticCache(NamedTuple):
+    is_cached: np.ndarray
+
+    def serve(self, sessions: Sessions) -> None:
+        mark_cached(self.is_cached, sessions.now)
 
 
 def paper_cache(
@@ -105,7 +114,7 @@ def nudger_cache(
         )
         return session_demand(nudger, start, np.ones(views), slots)
 
-    demand, rounds = played(np.zeros(0)).views, []
+    demand, rounds = played(np.zeros(0, int)).views, []
     for _ in range(GREEDY_ROUNDS):
         cached = greedy_cache(filled, demand, size, slots, width=width)
         outcome = played(cached)

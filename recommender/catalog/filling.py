@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 
 from recommender.catalog.graph import RelatedGraph, empty_graph, graph_of_rows
 from recommender.catalog.reach import reconnect
+from recommender.catalog.search import Search, contains, forget, insert_ranked, new_search, spread
 from recommender.compiled import inlined, kernel
-from recommender.policies.search import Search, contains, forget, insert_ranked, new_search, spread
 
 # Lists are filled this far past a slate, to stand in for videos that a session has watched.
 STAND_INS = 10

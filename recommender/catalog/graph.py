@@ -31,6 +31,12 @@ class RelatedGraph(NamedTuple):
         entries = self.start[videos, None] + np.arange(length)
         return self.related[entries[entries < self.start[videos + 1, None]]]
 
+    def lists_of(self, videos: np.ndarray) -> np.ndarray:
+        """These videos' whole lists, in one array."""
+        lengths = self.start[videos + 1] - self.start[videos]
+        firsts = self.start[videos] - np.cumsum(lengths) + lengths
+        return self.related[np.repeat(firsts, lengths) + np.arange(lengths.sum())]
+
     def sources(self) -> np.ndarray:
         """For each entry of `related`, the video in whose list it stands."""
         return np.repeat(np.arange(self.size, dtype=np.int32), np.diff(self.start))

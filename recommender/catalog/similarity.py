@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from recommender.catalog.graph import RelatedGraph, empty_graph, graph_from_edges
+from recommender.catalog.search import insert_ranked
 from recommender.compiled import draw, inlined, kernel, uniform
-from recommender.policies.search import insert_ranked
 
 # Words of any script, with their combining marks; Chinese and Japanese characters one by one.
 WORD = r"[\u3040-\u30ff\u3400-\u9fff]|(?:[^\W_\u3040-\u30ff\u3400-\u9fff]|[\u0900-\u0dff])+"

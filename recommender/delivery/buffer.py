@@ -95,10 +95,12 @@ def network_plan(
 
 
 @kernel
-def waits_by_route(player: Player, links: Links, duration_s: float) -> np.ndarray:
-    """The start-up delay and the total of stalls in ms, one row for each route."""
-    totals = np.empty((len(links.response_time_s), 2))
+def waits_by_route(player: Player, links: Links, duration_s: float, every: int) -> np.ndarray:
+    """The start-up delay and the total of stalls in ms, for each route or only `every` so many."""
+    totals = np.empty((math.ceil(len(links.response_time_s) / every), 2))
     unused = np.empty(0, np.int64)
-    for route in range(len(totals)):
-        totals[route, 0], _, totals[route, 1] = play(player, links, route, 0.0, duration_s, unused)
+    for row in range(len(totals)):
+        totals[row, 0], _, totals[row, 1] = play(
+            player, links, row * every, 0.0, duration_s, unused
+        )
     return totals

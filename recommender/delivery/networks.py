@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from recommender.compiled import below, draw, inlined
+from recommender.compiled import below, draw, inlined, lean_kernel
+from recommender.sessions import NETWORK_DRAW
 
 
 class Routes(NamedTuple):
@@ -45,6 +46,22 @@ def steady_links(kbps: np.ndarray, response_time_s: np.ndarray) -> Links:
         np.ascontiguousarray(kbps, np.float64),
         np.ascontiguousarray(response_time_s, np.float64),
     )
+
+
+@inlined
+def network_of(seed: int, choices: np.ndarray) -> int:
+    """The one of its region's networks that a session gets."""
+    return choices[draw(seed, NETWORK_DRAW) % len(choices)]
+
+
+@lean_kernel
+def give_networks(start: np.ndarray, networks: np.ndarray, now: np.ndarray) -> None:
+    """Region r has networks start[r] to start[r + 1], and the sessions take the regions in turn."""
+    for index in range(len(now)):
+        session, region = now[index], now[index]["number"] % (len(start) - 1)
+        session["network"] = network_of(
+            session["seed"], networks[start[region] : start[region + 1]]
+        )
 
 
 @inlined

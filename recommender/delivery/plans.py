@@ -1,9 +1,8 @@
-"""What the player is told to do to one video."""
+"""What the player is told to do to one video, and what that comes to."""
 
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 # A stall this near the end would look like the end of the video.
 END_MARGIN_S = 0.25
@@ -17,20 +16,13 @@ class StallPlan:
     stalls: tuple[tuple[float, int], ...] = ()
 
 
-def fixed_plan(
-    duration_s: float, every_s: float = 8, stall_ms: int = 1000, startup_ms: int = 0
-) -> StallPlan:
-    """The paper's impairment: a stall after each `every_s` of content.
-
-    A video too short for that stalls once, at its midpoint.
-    """
-    if stall_ms == 0:
-        return StallPlan(startup_ms)
-    beats = range(1, int(whole_beats(duration_s, every_s)) + 1)
-    positions = [beat * every_s for beat in beats] or [duration_s / 2]
-    return StallPlan(startup_ms, tuple((round(at_s, 3), stall_ms) for at_s in positions))
-
-
-def whole_beats(duration_s: ArrayLike, every_s: float) -> np.ndarray:
-    """How many times `every_s` of content passes before a video's end."""
-    return np.maximum(np.ceil((np.asarray(duration_s) - END_MARGIN_S) / every_s) - 1, 0)
+# What one view delivers, over the whole video. `impairment` is the share of the way from the best
+# qos rating down to one star. `height_px` is 0 unless the picture is lowered.
+PLAYBACK = np.dtype(
+    [
+        ("stall_ms", np.int64),
+        ("duration_s", np.float64),
+        ("impairment", np.float32),
+        *((name, np.int32) for name in ("startup_ms", "stalls", "height_px")),
+    ]
+)

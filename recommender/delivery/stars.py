@@ -1,11 +1,11 @@
-"""From stalls to a QoS rating."""
+"""From playback to a QoS rating."""
 
 import math
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from recommender.compiled import inlined, kernel
+from recommender.compiled import inlined
 from recommender.delivery.buffer import Player, waits_by_route
 from recommender.delivery.networks import steady_links
 from recommender.errors import RecommenderError
@@ -14,12 +14,15 @@ from recommender.errors import RecommenderError
 SMOOTH_STARS, STALLED_STARS, PAPER_STALL_RATIO = 4.31, 1.87, 1 / 8
 # Videos of unknown length are taken to be this long wherever no player can measure them.
 TYPICAL_DURATION_S = 210.0
+# The height of a picture that has not been measured.
+TYPICAL_HEIGHT_PX = 1080
 # The 10th, 30th, 50th, 70th and 90th percentiles of a normal law, over its 90th.
 _QUINTILE_MIDPOINTS = np.array([-1, -0.4092, 0, 0.4092, 1])
 
 
 class StarMap(NamedTuple):
-    """stars = 1 + (best - 1) exp(-decay x), where x is waiting time over content time.
+    """stars = 1 + (best - 1) p exp(-decay x). x is waiting time over content time, and p is the
+    share of the picture's height that is kept.
 
     The default passes through the paper's two measured points. The curve between them, and the
     weight of start-up delay against stalls, are assumptions until refitted.
@@ -31,23 +34,26 @@ class StarMap(NamedTuple):
 
 
 @inlined
-def impairment(star_map: StarMap, stall_ratio: float, startup_ratio: float) -> float:
+def impairment(
+    star_map: StarMap, stall_ratio: float, startup_ratio: float, picture: float = 1.0
+) -> float:
     """The share of the way from the best rating down to one star."""
-    return 1 - np.exp(-star_map.decay * (stall_ratio + star_map.startup_weight * startup_ratio))
+    waiting = stall_ratio + star_map.startup_weight * startup_ratio
+    return 1 - picture * np.exp(-star_map.decay * waiting)
 
 
-@kernel
-def impairments(
-    star_map: StarMap, stall_ratio: np.ndarray, startup_ratio: np.ndarray
-) -> np.ndarray:
-    lost = np.empty(len(stall_ratio))
-    for index in range(len(lost)):
-        lost[index] = impairment(star_map, stall_ratio[index], startup_ratio[index])
-    return lost
+# The same over arrays.
+impairments = impairment.py_func
 
 
 def qos_stars(star_map: StarMap, stall_ratio: np.ndarray, startup_ratio: np.ndarray) -> np.ndarray:
     return star_map.best - (star_map.best - 1) * impairments(star_map, stall_ratio, startup_ratio)
+
+
+def typical_duration_s(durations_s: np.ndarray) -> float:
+    """The length of video for which routes are given their stars."""
+    known = durations_s[~np.isnan(durations_s)]
+    return float(np.median(known)) if len(known) else TYPICAL_DURATION_S
 
 
 def network_stars(
@@ -59,8 +65,8 @@ def network_stars(
 ) -> np.ndarray:
     """The stars that a video earns over steady links, in the shape of `kbps`."""
     links = steady_links(kbps.ravel(), response_time_s.ravel())
-    ratios = waits_by_route(player, links, duration_s) / (1000 * duration_s)
-    return qos_stars(star_map, ratios[:, 1].copy(), ratios[:, 0].copy()).reshape(kbps.shape)
+    ratios = waits_by_route(player, links, duration_s, 1) / (1000 * duration_s)
+    return qos_stars(star_map, ratios[:, 1], ratios[:, 0]).reshape(kbps.shape)
 
 
 def predicted_stars(

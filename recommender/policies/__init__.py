@@ -1,1 +1,1 @@
-"""Policies: each maps a video and a cache to ranked candidates."""
+"""Policies: each turns a video, a cache and perhaps a session into ranked candidates."""

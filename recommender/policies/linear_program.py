@@ -4,11 +4,11 @@ import numpy as np
 from scipy import optimize, sparse
 
 from recommender.errors import RecommenderError
-from recommender.policies.candidates import Situation
 from recommender.policies.planning import Optimal
+from recommender.recommending import Recommender
 
 
-def least_miss_ratio(policy: Optimal, situation: Situation, start: np.ndarray) -> float:
+def least_miss_ratio(recommender: Recommender, start: np.ndarray) -> float:
     """The least long-run share of misses, for fresh starts drawn from `start`.
 
     After Giannakas, Sermpezis and Spyropoulos (arXiv 2110.00772). With demand pi and flows
@@ -16,11 +16,15 @@ def least_miss_ratio(policy: Optimal, situation: Situation, start: np.ndarray) -
     pi_j = (1 - a) p0_j + (a / N) sum_i f_ij, sum_j f_ij = N pi_i, f_ij <= pi_i and
     sum_j f_ij u_ij >= q Q_i pi_i.
     """
-    pool, relevance = policy.pool(situation)
+    policy, regional = recommender.policy, recommender.regional
+    if not isinstance(policy, Optimal):
+        raise RecommenderError("The linear program needs a recommender with the Optimal policy.")
+    every_video = np.arange(regional.graph.size, dtype=np.int32)
+    pool, relevance = policy.pool(regional, recommender.rules, every_video)
     size, (video, place) = len(pool), np.nonzero(pool >= 0)
     edges = np.arange(len(video))
-    slots = np.minimum((pool >= 0).sum(axis=1), situation.slate)
-    best = relevance[:, : situation.slate].sum(axis=1, dtype=np.float64)
+    slots = np.minimum((pool >= 0).sum(axis=1), regional.slate)
+    best = relevance[:, : regional.slate].sum(axis=1, dtype=np.float64)
 
     def by_video(rows: np.ndarray, values: np.ndarray) -> sparse.csr_array:
         return sparse.csr_array((values, (rows, edges)), shape=(size, len(edges)))
@@ -38,7 +42,7 @@ def least_miss_ratio(policy: Optimal, situation: Situation, start: np.ndarray) -
         ]
     )
     solution = optimize.linprog(
-        np.concatenate([1.0 - situation.cached, np.zeros(len(edges))]),
+        np.concatenate([1.0 - regional.is_cached, np.zeros(len(edges))]),
         A_ub=at_most,
         b_ub=np.zeros(at_most.shape[0]),
         A_eq=equal,

@@ -6,39 +6,83 @@ and Q_i is that of the best N. Both policies plan for uniform clicks.
 """
 
 from dataclasses import dataclass
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
+from recommender.catalog.regional import RegionalCatalog
+from recommender.catalog.search import Search, most_relevant
 from recommender.compiled import inlined, kernel
-from recommender.policies.candidates import Candidates, Situation
-from recommender.policies.search import most_relevant, new_search
+from recommender.policies.policy import Policy, depth_option, option, width_option
+from recommender.slates import Candidates, SlateRules
 
 TOLERANCE = 1e-9
 MAX_ITERATIONS = 100
 
 
+class Shares(NamedTuple):
+    """Rows of videos with r_ij. At most two shares of a row are fractions, and they add up to 1.
+    Videos with no share follow, to stand in for excluded ones."""
+
+    video: np.ndarray
+    relevance: np.ndarray
+    share: np.ndarray
+
+    def as_lottery(self) -> Candidates:
+        """Two rows for each: one without its first fraction, and one without its second."""
+        video, relevance, share = self
+        is_fraction = (share > 0) & (share < 1)
+        place = is_fraction.cumsum(axis=1) * is_fraction
+        dropped = np.stack([place == 1, place == 2], axis=1).reshape(-1, video.shape[1])
+        order = np.argsort(dropped, axis=1, kind="stable")
+        videos = np.where(dropped, -1, video.repeat(2, axis=0))
+        kept = (np.take_along_axis(table, order, 1) for table in (videos, relevance.repeat(2, 0)))
+        return Candidates(*kept, chance=(share * (place == 1)).sum(axis=1))  # type: ignore[misc]
+
+
 @dataclass(frozen=True)
-class Myopic:
+class Myopic(Policy):
     """Minimise the misses of the next click, sum_j r_ij c_j."""
 
-    floor: float = 0.8
-    depth: int = 1
-    width: int = 50
+    floor: float = option(0.8, "The share of the best slate's relevance to keep.", ge=0, le=1)
+    depth: int = depth_option(1)
+    width: int = width_option()
 
-    def pool(self, situation: Situation) -> tuple[np.ndarray, np.ndarray]:
+    def candidates(
+        self, regional: RegionalCatalog, rules: SlateRules, after: np.ndarray
+    ) -> Candidates:
+        return self.shares(regional, rules, after).as_lottery()
+
+    def shares(self, regional: RegionalCatalog, rules: SlateRules, after: np.ndarray) -> Shares:
+        pool = self.pool(regional, rules, after)
+        return self._best_response(rules, pool, 1.0 - regional.is_cached)
+
+    def pool(
+        self, regional: RegionalCatalog, rules: SlateRules, after: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
         """The edges to choose among, with their relevance, in falling relevance."""
-        search = new_search(situation.filled, self.depth, max(self.width, situation.slate))
-        more_cached = situation.slate + situation.spare if self.depth > 1 else 0
-        return most_relevant(situation.filled, search, situation.cached, search.width, more_cached)
+        search, more_cached = (
+            self.search(regional),
+            (rules.size + rules.excluded) * (self.depth > 1),
+        )
+        return most_relevant(
+            regional.filled, search, after, regional.is_cached, search.width, more_cached
+        )
 
-    def candidates(self, situation: Situation) -> Candidates:
-        return self._best_response(situation, self.pool(situation), 1.0 - situation.cached)
+    def search(self, regional: RegionalCatalog) -> Search:
+        return regional.search(self.depth, max(self.width, regional.slate))
+
+    def table_width(self, regional: RegionalCatalog, rules: SlateRules) -> int:
+        return max(2 * self._columns(rules), self.width)
+
+    def _columns(self, rules: SlateRules) -> int:
+        wanted = rules.size + rules.excluded + 1
+        return wanted if self.depth > 1 else min(wanted, max(self.width, rules.size))
 
     def _best_response(
-        self, situation: Situation, pool: tuple[np.ndarray, np.ndarray], cost: np.ndarray
-    ) -> Candidates:
-        columns = situation.slate + max(situation.spare, 1)
-        return Candidates(*_cheapest_rows(*pool, cost, situation.slate, self.floor, columns))
+        self, rules: SlateRules, pool: tuple[np.ndarray, np.ndarray], cost: np.ndarray
+    ) -> Shares:
+        return Shares(*_cheapest_rows(*pool, cost, rules.size, self.floor, self._columns(rules)))
 
 
 @dataclass(frozen=True)
@@ -48,15 +92,15 @@ class Optimal(Myopic):
     Policy iteration: solve V = c + (follow / N) R V, then the myopic problem with V as the cost.
     """
 
-    follow: float = 0.8
+    is_local: ClassVar[bool] = False
+    follow: float = option(0.8, "The chance of following a slate to plan for.", ge=0, le=0.99)
 
-    def candidates(self, situation: Situation) -> Candidates:
-        pool = self.pool(situation)
-        miss = 1.0 - situation.cached
-        value = miss
+    def shares(self, regional: RegionalCatalog, rules: SlateRules, after: np.ndarray) -> Shares:
+        pool = self.pool(regional, rules, after)
+        value = miss = 1.0 - regional.is_cached
         for _ in range(MAX_ITERATIONS):
-            rows = self._best_response(situation, pool, value)
-            previous, value = value, expected_misses(rows, miss, self.follow, value)
+            rows = self._best_response(rules, pool, value)
+            previous, value = value, expected_misses(rows, after, miss, self.follow, value)
             if np.abs(value - previous).max() < 100 * TOLERANCE:
                 break
         return rows
@@ -64,19 +108,19 @@ class Optimal(Myopic):
 
 @kernel
 def expected_misses(
-    rows: Candidates, miss: np.ndarray, follow: float, guess: np.ndarray
+    rows: Shares, after: np.ndarray, miss: np.ndarray, follow: float, guess: np.ndarray
 ) -> np.ndarray:
     """V: the misses from each video until the viewer starts afresh, by Gauss-Seidel sweeps."""
     value = guess.copy()
     change = 1.0
     while change > TOLERANCE * (1 - follow):
         change = 0.0
-        for video in range(len(miss)):
+        for row, video in enumerate(after):
             ahead, slots = 0.0, 0.0
             for column in range(rows.video.shape[1]):
-                if rows.share[video, column] > 0:
-                    ahead += rows.share[video, column] * value[rows.video[video, column]]
-                    slots += rows.share[video, column]
+                if rows.share[row, column] > 0:
+                    ahead += rows.share[row, column] * value[rows.video[row, column]]
+                    slots += rows.share[row, column]
             updated = miss[video] + (follow * ahead / slots if slots else 0.0)
             change = max(change, abs(updated - value[video]))
             value[video] = updated

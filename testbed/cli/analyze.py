@@ -103,7 +103,7 @@ def _opened(
         if columns:
             raise click.UsageError("--column is for tables; a study has its own columns.")
         # Only a study needs the store, which is slow to import.
-        from testbed.export import open_data
+        from testbed.fieldwork.export import open_data
 
         return open_data(data, include_test)
     from analysis import load_data

@@ -28,7 +28,7 @@ out_file = options.out_file(required=True, help="File to write.")
 @click.option("--include-private", is_flag=True, help="Also recruiter ids and free text.")
 def export(study: Path, out: Path, **choices: Any) -> None:
     """Write a study's dataset."""
-    from testbed.export import export_study
+    from testbed.fieldwork.export import export_study
     from testbed.study.folder import Study
 
     with progress_bar("Exporting") as progress:

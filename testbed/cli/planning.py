@@ -74,10 +74,8 @@ def power(
         f"Participants in each arm for {wanted:.0%} power at the 5% level. Corrected allows for "
         "all the comparisons that the report makes."
     )
-    version = experiment.version
-    click.echo(
-        "\n".join(f"Assumed: {s}" for s in stated_assumptions(version, version.settings.simulation))
-    )
+    runs = [experiment.arm(name) for name in experiment.version.settings.arms]
+    click.echo("\n".join(f"Assumed: {line}" for line in stated_assumptions(runs)))
 
 
 def _varied(

@@ -33,7 +33,7 @@ def serve(study: Path, host: str, port: int) -> None:
 def demo(context: click.Context, folder: Path, host: str, port: int) -> None:
     """Build the demo study if it is absent, then serve it."""
     if not (folder / "study.toml").exists():
-        from testbed.sources.demo.study import create_demo
+        from testbed.study.demo import create_demo
 
         note(f"Drawing the demo's clips in {folder}. This happens once.")
         with progress_bar("Drawing clips") as progress:

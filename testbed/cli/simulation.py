@@ -31,12 +31,10 @@ RESULT_NAMES = {
 
 
 def experiment_of(study: Path, seed: int, workers: int | None) -> "Experiment":
-    from testbed.simulation.experiment import Experiment, viewers_of
+    from testbed.simulation.experiment import Experiment
     from testbed.study.folder import Study
 
-    opened = Study.open(study)
-    viewers, made = viewers_of(opened), up_to_date(opened)
-    return Experiment(made.version, made.built.catalog, viewers, seed, workers)
+    return Experiment.of(Study.open(study), seed, workers, up_to_date)
 
 
 @click.command()
@@ -130,7 +128,7 @@ def calibrate(
 ) -> None:
     """Fit simulated viewers to DATA: a study, a dataset, CABaRet logs or a ratings table."""
     from analysis.outputs import Kind, by_test, place_marks, result_file
-    from testbed.export import open_data
+    from testbed.fieldwork.export import open_data
     from testbed.files import write_json
     from testbed.simulation.viewers import calibration
 

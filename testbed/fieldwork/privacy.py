@@ -2,6 +2,7 @@
 
 from urllib.parse import urlsplit
 
+from testbed.sources.source import SourceKind
 from testbed.study.versions.version import Version
 
 _SQLITE_ERASURE = (
@@ -40,12 +41,12 @@ def privacy_statement(version: Version) -> str:
         private.append(f"The recruiter's id for them ({parameter}), which identifies a person.")
 
     others = []
-    if "youtube" in version.source_kinds:
+    if SourceKind.YOUTUBE in version.source_kinds:
         others.append(
             "YouTube (Google) serves the player and thumbnails after consent. It receives the IP "
             "address and viewing activity, and may set cookies and show adverts."
         )
-    hosts = {urlsplit(s[4:]).hostname or "" for s in version.sources if s.startswith("url:")}
+    hosts = {urlsplit(place).hostname or "" for place in version.places(SourceKind.URL)}
     if hosts:
         others.append(f"Videos load from {', '.join(sorted(hosts))}, which see the IP address.")
     if address := settings.recruitment.completion_url:

@@ -1,12 +1,14 @@
 """A study as one server process holds it: its database and its versions."""
 
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
+from testbed.sessions.classes.process import ClassProcess
 from testbed.sessions.errors import NoSession, Refused
 from testbed.sessions.keys import derived_key
 from testbed.sessions.views.events import MAX_EVENTS_PER_VIEW
@@ -17,15 +19,21 @@ from testbed.study.versions.file import load_version
 from testbed.study.versions.version import Version
 
 VERSIONS_HELD = 8
+# gunicorn replaces a worker that takes twice this long to start.
+CLASSES_WAIT_S = 60
 
 
 class Visit(NamedTuple):
-    """A session inside a transaction, with the version that it started on."""
+    """A session inside a transaction, with the version that it started on.
+
+    What is put in `afterwards` is called once the transaction has ended.
+    """
 
     connection: sa.Connection
     session: rows.Row
     version: Version
     study: Study
+    afterwards: list[Callable[["LiveStudy"], None]]
 
     def update(self, **values: Any) -> None:
         rows.update_session(self.connection, self.session, **values)
@@ -36,6 +44,8 @@ class LiveStudy:
         self.study, self.current, self.database = study, current, database
         self.secret = study.secret()
         self._load = lru_cache(VERSIONS_HELD)(load_version)
+        self._processes: dict[tuple[str, str], ClassProcess] = {}
+        self._starting = threading.Lock()
 
     def version(self, version_id: str) -> Version:
         is_current = version_id == self.current.id
@@ -44,7 +54,9 @@ class LiveStudy:
     @contextmanager
     def reading(self, token: str) -> Iterator[Visit]:
         with self.database.read() as connection:
-            yield self._visit(connection, rows.find_session(connection, token))
+            yield (visit := self._visit(connection, rows.find_session(connection, token)))
+        for call in visit.afterwards:
+            call(self)
 
     @contextmanager
     def writing(self, token: str, events_sent: int = 0) -> Iterator[Visit]:
@@ -54,6 +66,28 @@ class LiveStudy:
             if visit.session.events_sent > limit:
                 raise Refused(status=413)
             yield visit
+        for call in visit.afterwards:
+            call(self)
+
+    def class_process(self, version_id: str, arm: str) -> ClassProcess:
+        """This worker's own. It starts when it is first wanted."""
+        with self._starting:
+            if (version_id, arm) not in self._processes:
+                limit_s = self.version(version_id).settings.arms[arm].time_limit_s
+                stays = version_id == self.current.id
+                started = ClassProcess(self.study, version_id, arm, limit_s, stays)
+                self._processes[version_id, arm] = started
+            return self._processes[version_id, arm]
+
+    def start_classes(self) -> None:
+        """Before the first participant comes."""
+        arms = [name for name, arm in self.current.settings.arms.items() if arm.is_class]
+        for process in [self.class_process(self.current.id, arm) for arm in arms]:
+            process.wait_until_ready(CLASSES_WAIT_S / len(arms))
+
+    def stop_classes(self) -> None:
+        while self._processes:
+            self._processes.popitem()[1].stop()
 
     def count_try(
         self, connection: sa.Connection, action: str, address: str, lasts_s: int, amount: int = 1
@@ -68,4 +102,4 @@ class LiveStudy:
     def _visit(self, connection: sa.Connection, session: rows.Row | None) -> Visit:
         if session is None:
             raise NoSession
-        return Visit(connection, session, self.version(session.version), self.study)
+        return Visit(connection, session, self.version(session.version), self.study, [])

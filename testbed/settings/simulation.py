@@ -1,14 +1,14 @@
 """Settings of simulated viewers. They are no part of a study's version."""
 
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
-from testbed.settings.section import Section, setting
+from testbed.settings.section import CODE_REFERENCE, Section, setting, with_settings
 
 DEFAULT_INTEREST_LOSS = 0.3
 DEFAULT_QUIT_EFFECT = 0.2
 
 
-class SimulationSettings(Section):
+class _SimulationSettings(Section):
     viewers: str | None = setting(
         None,
         "A viewer model from `calibrate`. By default the fit to the paper's logs.",
@@ -43,10 +43,40 @@ class SimulationSettings(Section):
     qoe_shape: Literal["fitted", "min", "additive"] = setting(
         "fitted", "How qos and interest make qoe: as fitted, by their min, or by their mean."
     )
-    replicates: int = setting(10, "lru and lfu: independent runs of the cache.", ge=2, le=1000)
+    replicates: int | None = setting(
+        None,
+        "Independent runs that share the sessions: 10 with lru or lfu, 1 for a policy that learns.",
+        example=10,
+        ge=1,
+        le=1000,
+    )
+    concurrent: int | None = setting(
+        None,
+        "Sessions that watch at once: 16 for a policy that learns, else a quarter of an lru or lfu "
+        "cache's size.",
+        example=16,
+        ge=1,
+        le=100_000,
+    )
     warm_up: int | None = setting(
         None,
         "lru and lfu: uncounted sessions before each replicate; 20 for each place in the cache.",
         example=10_000,
         ge=0,
     )
+    files: list[str] = setting(
+        [], "Files or folders that `class` reads and does not name in its code.", max_length=100
+    )
+
+    @property
+    def own_code(self) -> str | None:
+        return getattr(self, "class")
+
+
+_CLASS = setting(
+    None, "Your own viewers, as file.py:Name.", example="viewers.py:Mine", pattern=CODE_REFERENCE
+)
+if TYPE_CHECKING:
+    SimulationSettings = _SimulationSettings
+else:
+    SimulationSettings = with_settings(_SimulationSettings, {"class": (str | None, _CLASS)})

@@ -4,7 +4,8 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from testbed.settings.conditions import IMPAIRMENTS, ArmSettings, DeliverySettings, NetworkSettings
+from testbed.settings.arms import IMPAIRMENTS, ArmSettings
+from testbed.settings.delivery import DeliverySettings, NetworkSettings
 from testbed.settings.fieldwork import (
     NAME,
     Question,

@@ -85,6 +85,9 @@ class CacheSettings(Section):
     width: int = setting(
         50, "Entries of each related list that the paper and greedy rules look at.", ge=1
     )
+    start: Literal["trending", "popular"] = setting(
+        "trending", "greedy plans for sessions that start on trending videos, or by popularity."
+    )
     file: str | None = setting(
         None, "The cached ids, one a line, in place of a rule.", example="cached.txt"
     )

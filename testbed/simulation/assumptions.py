@@ -1,10 +1,12 @@
-"""The two effects that no data fixes, and the range over which results are shown."""
+"""What no data fixes, and the range over which results are shown."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+from recommender.delivery.stars import PAPER_STALL_RATIO
 from testbed.settings.simulation import SimulationSettings
+from testbed.simulation.runs import ArmRun
 from testbed.study.versions.networks import network_assumptions
-from testbed.study.versions.version import Version
 
 # The far end of the 95% interval for the raw loss in the paper's logs.
 PESSIMISTIC_INTEREST_LOSS = 0.72
@@ -18,12 +20,15 @@ class Scenario:
     changes: dict[str, float]
 
 
+AS_STATED = Scenario("as stated", {})
+
+
 def scenarios(settings: SimulationSettings) -> list[Scenario]:
     """As stated, then each effect at zero and at a pessimistic value."""
     worst_loss = max(PESSIMISTIC_INTEREST_LOSS, settings.interest_loss)
     worst_quitting = max(PESSIMISTIC_QUIT_EFFECT, settings.quit_effect)
     found = [
-        Scenario("as stated", {}),
+        AS_STATED,
         Scenario("no interest lost", {"interest_loss": 0.0, "relevance_loss": 0.0}),
         Scenario(f"{worst_loss:g} stars of interest lost", {"interest_loss": worst_loss}),
     ]
@@ -35,7 +40,8 @@ def scenarios(settings: SimulationSettings) -> list[Scenario]:
     return found
 
 
-def stated_assumptions(version: Version, settings: SimulationSettings) -> list[str]:
+def stated_assumptions(runs: Sequence[ArmRun]) -> list[str]:
+    version, settings = runs[0].version, runs[0].settings
     lines = [
         f"A nudged video loses {settings.interest_loss:g} stars of interest. No data fixes this."
     ]
@@ -49,11 +55,32 @@ def stated_assumptions(version: Version, settings: SimulationSettings) -> list[s
             "After the first view, each star less of qoe raises the log-odds of quitting by "
             f"{settings.quit_effect:g}. No data fixes this."
         )
+    if settings.quitting and not any(runs[0].viewers.rated_before_quitting):
+        lines.append("A quitter gives no rating of the video that they leave.")
+    if own := runs[0].own_viewers:
+        lines.append(
+            f"{settings.own_code} replaces these acts of the fitted viewers, and what is assumed "
+            f"of them above: {', '.join(own[0].methods)}."
+        )
     if settings.qoe_shape != "fitted":
         lines.append(f"qoe is {settings.qoe_shape}-shaped in qos and interest, by construction.")
-    beats = [version.settings.delivery_in(arm) for arm in version.settings.arms]
-    if version.networks or any(beat.stall_ratio != 1 / 8 or beat.startup_ms for beat in beats):
+    deliveries = [version.settings.delivery_in(run.arm) for run in runs]
+    beats = (delivery.beat for delivery in deliveries)
+    if version.networks or any(b.stall_ratio != PAPER_STALL_RATIO or b.startup_ms for b in beats):
         lines.append("The curve from stalls to qos is assumed, apart from where it was fitted.")
-    if any(beat.height_px for beat in beats):
-        lines.append("Simulated viewers do not notice a lower resolution.")
+    if any(delivery.height_px for delivery in deliveries):
+        lines.append("A picture lowered to half its height keeps half of its stars above one.")
+    has_class = own or any(arm.is_class for arm in version.settings.arms.values())
+    if has_class and any(question.when == "before" for question in version.settings.questions):
+        lines.append("Viewers pick any answer to a question alike, and write no free text.")
+    lines += dict.fromkeys(_concurrency(run) for run in runs if run.replicates)
     return lines + network_assumptions(version.settings.snapshot(), version.notes)
+
+
+def _concurrency(run: ArmRun) -> str:
+    if not run.learns:
+        return f"{run.concurrent:,} sessions use each cache at once."
+    line = f"Arm {run.arm} learns from {run.concurrent:,} sessions at a time"
+    if run.replicates == 1:
+        return f"{line}, in one run, which gives no interval. simulation.replicates makes more."
+    return f"{line}, afresh in each of {run.replicates} runs that share its sessions."

@@ -1,27 +1,29 @@
 """Simulates every arm of a study, and sums up the results."""
 
+import threading
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
-
-import numpy as np
 
 from analysis.dataset.manifest import About, FileFormat
 from analysis.dataset.writer import DatasetWriter
 from analysis.inference.clustered import Estimate
-from recommender.catalog.catalog import Catalog
+from recommender.policies.context import Videos
 from testbed.errors import StudyError
 from testbed.settings.study import shareable
-from testbed.simulation.assumptions import scenarios, stated_assumptions
-from testbed.simulation.dataset import SimulatedTables
-from testbed.simulation.engine.runs import ArmRun
-from testbed.simulation.measures import difference, exact_hit_ratio, measure, sample_size
-from testbed.simulation.viewers.model import ViewerModel, load_viewers
-from testbed.study.building import build
+from testbed.simulation.assumptions import AS_STATED, Scenario, scenarios, stated_assumptions
+from testbed.simulation.collectors.dataset import DatasetRows, write_caches
+from testbed.simulation.measures import difference, exact_hit_ratio, measure
+from testbed.simulation.runs import ArmRun, Played
+from testbed.simulation.viewers.own import own_viewers_of
+from testbed.sources.viewer_model import ViewerModel, load_viewers
+from testbed.study.building import Build, build
+from testbed.study.catalogs.stored import BuiltCatalog
 from testbed.study.folder import Study
+from testbed.study.own_code.bundle import Bundle
 from testbed.study.versions.version import Version
 
 FORMAT_VERSION = 1
@@ -96,16 +98,23 @@ def viewers_of(study: Study) -> ViewerModel:
 @dataclass(frozen=True)
 class Experiment:
     version: Version
-    catalog: Catalog
+    built: BuiltCatalog
     viewers: ViewerModel
+    own_viewers: Bundle | None = None
     seed: int = 0
     workers: int | None = None
 
     @classmethod
-    def of(cls, study: Study, seed: int = 0, workers: int | None = None) -> Self:
+    def of(
+        cls,
+        study: Study,
+        seed: int = 0,
+        workers: int | None = None,
+        build: Callable[[Study], Build] = build,
+    ) -> Self:
         """Build the study if it is stale, and get ready to simulate it."""
-        viewers, made = viewers_of(study), build(study)
-        return cls(made.version, made.built.catalog, viewers, seed, workers)
+        viewers, own_viewers, made = viewers_of(study), own_viewers_of(study), build(study)
+        return cls(made.version, made.built, viewers, own_viewers, seed, workers)
 
     @property
     def reference(self) -> str:
@@ -114,10 +123,9 @@ class Experiment:
         return next((name for name in arms if arms[name].policy == "related"), next(iter(arms)))
 
     def arm(self, name: str) -> ArmRun:
-        settings = self.version.settings.simulation
-        return ArmRun(
-            self.version, self.catalog, self.viewers, settings, name, self.seed, self.workers
-        )
+        study = self.version, self.built.catalog, self.viewers, self.version.settings.simulation
+        own_viewers = (self.own_viewers, self._videos) if self.own_viewers else None
+        return ArmRun(*study, name, self.seed, self.workers, own_viewers)
 
     def run(
         self,
@@ -130,59 +138,58 @@ class Experiment:
         if not 1 <= sessions <= MAX_SESSIONS:
             raise StudyError(f"The number of sessions must be from 1 to {MAX_SESSIONS:,}.")
         version, settings = self.version, self.version.settings
-        runs, done = {name: self.arm(name) for name in settings.arms}, 0
-        assumptions = stated_assumptions(version, settings.simulation)
-
-        def advance(count: int) -> None:
-            nonlocal done
-            done += count
-            progress(done, sessions * len(runs))
-
+        runs = {name: self.arm(name) for name in settings.arms}
+        assumptions = stated_assumptions(list(runs.values()))
+        sample = min(run.sample_size(sessions) for run in runs.values())
+        others = _other_scenarios(runs, sample < sessions)
+        advance = _counting(progress, (sessions + sample * len(others)) * len(runs))
+        played: dict[str, Played] = {}
         with ExitStack() as stack:
-            tables = None
+            writer = None
             if dataset:
-                writer = DatasetWriter(dataset, self._about(assumptions), file_format)
-                tables = SimulatedTables(stack.enter_context(writer), version)
-            totals = {
-                name: run.totals(
-                    sessions,
-                    sink=partial(tables.append, name) if tables else None,
-                    progress=advance,
-                )
-                for name, run in runs.items()
-            }
+                about = self._about(assumptions)
+                writer = stack.enter_context(DatasetWriter(dataset, about, file_format))
+                write_caches(writer, version)
+            for name, run in runs.items():
+                rows = DatasetRows(writer, version, name) if writer else None
+                played[name] = run.play(sessions, sample=True, rows=rows, progress=advance)
+                if rows:
+                    rows.write()
         arms = {
             name: ArmResult(
                 sessions,
-                int(totals[name]["views"].sum()),
-                measure(run, totals[name]),
+                int(played[name].totals["views"].sum()),
+                measure(run, played[name]),
                 exact_hit_ratio(run),
             )
             for name, run in runs.items()
         }
-        comparisons = self._compare(runs, totals, sessions)
+        comparisons = self._compare(AS_STATED, played)
+        for scenario in others:
+            varied = {name: run.assuming(scenario.changes) for name, run in runs.items()}
+            played = {name: run.play(sample, progress=advance) for name, run in varied.items()}
+            comparisons += self._compare(scenario, played)
         stated = settings.simulation.model_dump()
         return Summary(
             version.id, self.seed, self.reference, arms, comparisons, assumptions, stated
         )
 
-    def _compare(
-        self, runs: dict[str, ArmRun], stated: dict[str, np.ndarray], sessions: int
-    ) -> list[Comparison]:
-        """Scenarios other than the stated one run on a sample, and with the same random draws."""
-        comparisons = []
-        sample = min(sample_size(run, sessions) for run in runs.values())
-        for scenario in scenarios(self.version.settings.simulation) if len(runs) > 1 else ():
-            totals, count = stated, sessions
-            if scenario.changes:
-                count = sample
-                totals = {
-                    n: run.assuming(scenario.changes).totals(count) for n, run in runs.items()
-                }
-            for name in (name for name in runs if name != self.reference):
-                found = {m: difference(totals[name], totals[self.reference], m) for m in COMPARED}
-                comparisons.append(Comparison(name, scenario.name, count, found))
-        return comparisons
+    def _compare(self, scenario: Scenario, played: dict[str, Played]) -> list[Comparison]:
+        reference = played[self.reference].totals
+        return [
+            Comparison(
+                name,
+                scenario.name,
+                int(reference["sessions"].sum()),
+                {result: difference(arm.totals, reference, result) for result in COMPARED},
+            )
+            for name, arm in played.items()
+            if name != self.reference
+        ]
+
+    @cached_property
+    def _videos(self) -> Videos:
+        return Videos(self.version.ids, self.built.details())
 
     def _about(self, assumptions: list[str]) -> About:
         settings = self.version.settings
@@ -195,3 +202,25 @@ class Experiment:
         return About(
             settings.text(settings.title), "simulated", self.seed, versions, notes, assumptions
         )
+
+
+def _other_scenarios(runs: dict[str, ArmRun], on_fewer_sessions: bool) -> list[Scenario]:
+    """They run on a sample, with the same random draws. A policy has learnt less by the end of
+    that, so the stated scenario runs on it too."""
+    first, *others = runs.values()
+    stated, *varied = scenarios(first.settings)
+    if on_fewer_sessions and any(run.learns for run in runs.values()):
+        varied.insert(0, Scenario(f"{stated.name}, on the sample", {}))
+    return varied if others else []
+
+
+def _counting(progress: Progress, total: int) -> Callable[[int], None]:
+    done, lock = 0, threading.Lock()
+
+    def advance(sessions: int) -> None:
+        nonlocal done
+        with lock:
+            done += sessions
+            progress(done, total)
+
+    return advance

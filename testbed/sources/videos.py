@@ -12,6 +12,7 @@ from analysis.tables import Columns, SavedTable, how_to_map, read_table, read_te
 from testbed.errors import StudyError
 from testbed.settings.videos import MAX_VIDEOS, RELATED_COLUMNS
 from testbed.sources.charts import CATEGORIES, region_of_chart
+from testbed.sources.source import Source, SourceKind
 
 # One row for each video and region. `source` is file:PATH, url:ADDRESS, youtube:ID or null.
 SCHEMA = pl.Schema(
@@ -69,7 +70,8 @@ def read_ids(path: Path) -> list[str]:
 def read_videos(path: Path, columns: Columns | None = None) -> pl.DataFrame:
     """`columns` is the catalog's map of columns, which the related lists share."""
     if path.suffix.lower() == ".txt" and (listed := _youtube_ids(path)):
-        return video_frame({"id": listed, "source": [f"youtube:{video}" for video in listed]})
+        sources = [str(Source(SourceKind.YOUTUBE, video)) for video in listed]
+        return video_frame({"id": listed, "source": sources})
     table = read_table(
         path,
         required=(),
@@ -102,7 +104,7 @@ def read_videos(path: Path, columns: Columns | None = None) -> pl.DataFrame:
     repeated = videos.select(~pl.struct("id", "region").is_first_distinct()).to_series()
     table.refuse_first(repeated, named_by, "is listed twice")
     if set(_YOUTUBE_MARKS) & set(table.columns) and videos["id"].str.contains(YOUTUBE_ID).all():
-        youtube = "youtube:" + pl.col("id").str.extract(YOUTUBE_ID)
+        youtube = SourceKind.YOUTUBE.stored(pl.col("id").str.extract(YOUTUBE_ID))
         videos = videos.with_columns(
             source=pl.coalesce("source", youtube), category=pl.col("category").replace(CATEGORIES)
         )
@@ -160,4 +162,5 @@ def _sources(table: SavedTable) -> pl.Series:
     youtube_id = youtube.str.extract(YOUTUBE_ID)
     table.refuse_first(youtube.is_not_null() & youtube_id.is_null(), "youtube_id", "is no such id")
     file = file.str.replace_all("\\", "/", literal=True)
-    return pl.select(pl.coalesce("file:" + file, "url:" + url, "youtube:" + youtube_id)).to_series()
+    places = {SourceKind.FILE: file, SourceKind.URL: url, SourceKind.YOUTUBE: youtube_id}
+    return pl.select(pl.coalesce(kind.stored(pl.lit(p)) for kind, p in places.items())).to_series()

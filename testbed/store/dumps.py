@@ -81,7 +81,7 @@ class Dump:
         )
         query = (
             sa.select(_SESSION_ID, *sessions.c["arm", "region"], outcome.label("outcome"))
-            .add_columns(views, *offers.c["slate", "plan"])
+            .add_columns(views, *offers.c["slate", "plan", "fallback"])
             .join_from(sessions, views)
             .join(offers, views_with_offers)
             .where(views.c.state != "failed")

@@ -137,3 +137,17 @@ def withdrawn_to_pay(connection: sa.Connection) -> Sequence[Row]:
     kept = withdrawn.c["recruiter_id", "completion_code"]
     query = sa.select(*kept).where(sa.or_(*(column.is_not(None) for column in kept)))
     return connection.execute(query.order_by(*kept)).all()
+
+
+def fallbacks(connection: sa.Connection) -> Sequence[Row]:
+    """Views that got the baseline in place of a class's slate, by version, arm, kind and cause.
+    Each group has one of its problems."""
+    groups = (*sessions.c["version", "arm", "kind"], offers.c.fallback)
+    query = (
+        sa.select(
+            *groups, sa.func.count().label("views"), sa.func.max(offers.c.problem).label("problem")
+        )
+        .join_from(offers, sessions)
+        .where(offers.c.fallback.is_not(None), offers.c.problem.is_not(None))
+    )
+    return connection.execute(query.group_by(*groups).order_by(*groups)).all()

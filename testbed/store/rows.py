@@ -35,7 +35,17 @@ _LOCK = (
 )
 _UPDATE_SESSION = sessions.update().where(_IS_SESSION)
 _VIEW = (
-    sa.select(views, offers.c.slate, offers.c.plan).join(offers, views_with_offers).where(_IS_VIEW)
+    sa.select(views, *offers.c["slate", "plan", "fallback"])
+    .join(offers, views_with_offers)
+    .where(_IS_VIEW)
+)
+_REPLACE_OFFER = offers.update().where(
+    offers.c.session == sa.bindparam("of_session"),
+    offers.c.number == sa.bindparam("of_view"),
+    offers.c.fallback == sa.bindparam("of_fallback"),
+)
+_ANSWERS = sa.select(answers.c.question, sa.func.coalesce(answers.c.answer, answers.c.text)).where(
+    answers.c.session == sa.bindparam("of_session")
 )
 _HISTORY = (
     sa.select(*views.c["number", "video", "state", "relevance", "interest"])
@@ -113,6 +123,14 @@ def update_plan(connection: sa.Connection, view: Row, plan: str) -> None:
     connection.execute(offers.update().where(is_offer).values(plan=plan))
 
 
+def replace_offer(
+    connection: sa.Connection, session: Row, number: int, only_if: str, **values: Any
+) -> None:
+    """Nothing changes unless the offer's fallback is still `only_if`."""
+    offer = {"of_session": session.id, "of_view": number, "of_fallback": only_if}
+    connection.execute(_REPLACE_OFFER, offer | values)
+
+
 def events_of(connection: sa.Connection, view: Row) -> list[dict[str, Any]]:
     result = connection.execute(_EVENTS, {"of_session": view.session, "of_view": view.number})
     names = tuple(result.keys())
@@ -122,6 +140,11 @@ def events_of(connection: sa.Connection, view: Row) -> list[dict[str, Any]]:
 def insert_events(connection: sa.Connection, view: Row, new: list[dict[str, Any]]) -> None:
     owner = {"session": view.session, "view": view.number, "received_at": now_ms()}
     connection.execute(_NEW_EVENT, [event | owner for event in new])
+
+
+def answers_of(connection: sa.Connection, session: Row) -> dict[str, str | None]:
+    found = connection.execute(_ANSWERS, {"of_session": session.id})
+    return dict(sorted(map(tuple, found)))
 
 
 def insert_answers(connection: sa.Connection, session: Row, given: list[dict[str, Any]]) -> None:

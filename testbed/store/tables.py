@@ -72,6 +72,7 @@ views = sa.Table(
     sa.Column("position", sa.Integer),
     sa.Column("nudged", sa.Boolean),
     sa.Column("relevance", sa.Double),
+    sa.Column("probability", sa.Double),
     _required("state", sa.Text),
     sa.Column("clicked_position", sa.Integer),
     sa.Column("interest", sa.Integer),
@@ -99,8 +100,30 @@ views = sa.Table(
 )
 
 # A view's slate and stall plan, as JSON. They lie apart so that scans of views stay quick.
+# `fallback` says why the slate is the baseline in place of a class's, and `problem` says more.
+_FELL_BACK = sa.text("fallback IS NOT NULL")
 offers = sa.Table(
-    "offers", metadata, *_key("number"), _required("slate", sa.Text), sa.Column("plan", sa.Text)
+    "offers",
+    metadata,
+    *_key("number"),
+    _required("slate", sa.Text),
+    sa.Column("plan", sa.Text),
+    sa.Column("fallback", sa.Text),
+    sa.Column("problem", sa.Text),
+    sa.Index(
+        "ix_offers_fallback", "fallback", sqlite_where=_FELL_BACK, postgresql_where=_FELL_BACK
+    ),
+)
+
+# Each finished view of an arm with a class, as JSON. A learner hears them in order of `place`.
+feedback = sa.Table(
+    "feedback",
+    metadata,
+    *_key("number"),
+    sa.Column("learner", sa.Text),
+    sa.Column("place", sa.BigInteger),
+    _required("view", sa.Text),
+    sa.Index("ix_feedback_learner", "learner", "place"),
 )
 
 events = sa.Table(

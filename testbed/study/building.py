@@ -4,9 +4,12 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 from analysis import notes
+from recommender.compiled import source_digest
+from recommender.policies.built_in import BUILT_IN
 from testbed.errors import StudyError
 from testbed.files import write_json
 from testbed.sources.media import video_files
@@ -17,14 +20,15 @@ from testbed.study.catalogs.gathering import gather_catalog
 from testbed.study.catalogs.parallel import Progress
 from testbed.study.catalogs.playable import Checks
 from testbed.study.catalogs.stored import BuiltCatalog, content_stamp
-from testbed.study.folder import Study, stamp
+from testbed.study.folder import Study
+from testbed.study.own_code.watching import watching
 from testbed.study.versions.assembly import make_version
 from testbed.study.versions.file import load_version, save_version, version_path
 from testbed.study.versions.ingredients import ingredient_files, read_ingredients
 from testbed.study.versions.version import Version
 
 # Raise this when the same inputs should give a different build, so that old ones are redone.
-BUILD_FORMAT = 4
+BUILD_FORMAT = 5
 NAMED_AT_ONCE = 3
 State = dict[str, Any]
 
@@ -62,17 +66,25 @@ def build(
         if built.left_out:
             tell(_left_out(list(built.left_out.values())))
 
-        key = _version_key(study)
+        key = _version_key(study, state.get("opened", []))
         version = _sound_version(study, state["version"]) if state.get("key") == key else None
         if version:
             notes.repeat(state["version_notes"])
         else:
-            with notes.recorded() as said:
+            with notes.recorded() as said, watching() as opened:
                 version = _new_version(study, built, tell)
             state["version_notes"] = said
+            state["opened"] = sorted(stored.short_name(study, path) for path in opened.lasting)
+            key[-1] = _stamps(study, state["opened"])
         if (state := state | {"key": key, "version": version.id}) != old:
             write_json(state_file, state, indent=None)
         return Build(built, replace(version, settings=study.settings))
+
+
+def files_opened_by_code(study: Study) -> list[Path]:
+    """Those that a researcher's own code read at the last build."""
+    state = stored.read_remembered(study.built / "state.json")
+    return [study.root / name for name in state.get("opened", [])]
 
 
 def catalog_settings(study: Study) -> dict[str, Any]:
@@ -139,7 +151,18 @@ def _catalog_key(study: Study, inputs: list[str]) -> list[Any]:
     return [BUILD_FORMAT, catalog_settings(study), stamps, len(scanned), stored.stored_sizes(study)]
 
 
-def _version_key(study: Study) -> list[Any]:
-    start = study.settings.simulation.start if study.settings.cache.rule == "greedy" else None
-    arms = list(study.settings.arms)
-    return [study.settings.snapshot(), arms, start, [stamp(p) for p in ingredient_files(study)]]
+def _version_key(study: Study, opened: list[str]) -> list[Any]:
+    """A change to qosrec's own policies makes their tables again too."""
+    code = [source_digest(maker.__module__) for maker in (make_version, *BUILT_IN.values())]
+    named = [content_stamp(path) for path in ingredient_files(study)]
+    return [
+        study.settings.snapshot(),
+        list(study.settings.arms),
+        code,
+        named,
+        _stamps(study, opened),
+    ]
+
+
+def _stamps(study: Study, names: list[str]) -> list[Any]:
+    return [content_stamp(study.root / name) for name in names]

@@ -13,6 +13,7 @@ from testbed.errors import StudyError
 from testbed.settings.reading import FILE_NAME
 from testbed.settings.template import commented_study_file
 from testbed.sources.media import list_folder
+from testbed.sources.source import SourceKind
 
 PAPER_ARMS = {"related": {"policy": "related"}, "bfs": {"policy": "bfs"}}
 
@@ -40,7 +41,7 @@ def create_study(folder: Path, media: Path | None = None, generate: int | None =
     if media:
         media, root = media.resolve(), folder.resolve()
         videos = list_folder(media, skip=root / "built")
-        file = pl.col("source").str.strip_prefix("file:").alias("file")
+        file = SourceKind.FILE.places(pl.col("source")).alias("file")
         folder.mkdir(parents=True, exist_ok=True)
         write_csv(videos.select("id", "title", "tags", file), folder / "videos.csv")
         place = media.relative_to(root) if media.is_relative_to(root) else media

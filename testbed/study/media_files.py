@@ -7,26 +7,17 @@ from pathlib import Path
 from typing import Any
 
 from testbed.sources.media.probe import digest_of
+from testbed.sources.source import Source, SourceKind
 from testbed.sources.youtube.metadata import dead_file, read_dead
 from testbed.study.catalogs.stored import content_stamp, read_remembered
 from testbed.study.folder import Study
 from testbed.study.versions.version import Version
 
 
-def lowered_height(version: Version, video: int, arm: str) -> int | None:
-    """The shown height to which the arm lowers this video when it is not cached, if it does."""
-    source, height_px = version.sources[video], version.settings.delivery_in(arm).height_px
-    if not (height_px and source.startswith("file:")):
-        return None
-    if not (clip := version.clips.get(source)):
-        return height_px
-    return height_px // 2 * 2 if height_px < clip.height_px else None
-
-
 def video_file(study: Study, version: Version, video: int, height_px: int | None) -> Path | None:
     """The file to play, which may be missing. It never holds another clip than the version's."""
     source = version.sources[video]
-    if not source.startswith("file:"):
+    if source.kind != SourceKind.FILE:
         return None
     prepared, clip = prepared_file(study, version, source, height_px), version.clips.get(source)
     if clip and clip.plays_as_is and not height_px and not prepared.is_file():
@@ -41,33 +32,33 @@ def thumbnail_file(study: Study, version: Version, video: int) -> Path | None:
     if (name := given.get(version.ids[video])) and study.thumbnail(name).is_file():
         return study.thumbnail(name)
     path = study.thumbnail(content_name(version, source))
-    return path if source.startswith("file:") or path.is_file() else None
+    return path if source.kind == SourceKind.FILE or path.is_file() else None
 
 
 def missing_videos(study: Study, version: Version) -> list[str]:
     """The names of the version's files that the study has neither prepared nor can prepare."""
 
-    def is_at_hand(source: str) -> bool:
+    def is_at_hand(source: Source) -> bool:
         clip = version.clips.get(source)
         return prepared_file(study, version, source, None).is_file() or bool(
             clip and _holds(original_file(study, version, source), clip.digest)
         )
 
-    files = (source for source in dict.fromkeys(version.sources) if source.startswith("file:"))
-    return [source.removeprefix("file:") for source in files if not is_at_hand(source)]
+    files = (source for source in dict.fromkeys(version.sources) if source.kind == SourceKind.FILE)
+    return [source.place for source in files if not is_at_hand(source)]
 
 
 def dead_videos(study: Study, version: Version) -> frozenset[int]:
     """The videos that YouTube no longer played at a refresh. They must not be offered."""
     dead = _while_unchanged(read_dead, dead_file(study.root)) if version.settings.youtube else ()
-    return frozenset(version.index_of[video] for video in dead if video in version.index_of)
+    return frozenset(version.videos.index[video] for video in dead if video in version.videos.index)
 
 
-def original_file(study: Study, version: Version, source: str) -> Path:
-    return study.root / (version.settings.catalog.media or "") / source.removeprefix("file:")
+def original_file(study: Study, version: Version, source: Source) -> Path:
+    return study.root / (version.settings.catalog.media or "") / source.place
 
 
-def prepared_file(study: Study, version: Version, source: str, height_px: int | None) -> Path:
+def prepared_file(study: Study, version: Version, source: Source, height_px: int | None) -> Path:
     """A version of format 1 knows no content, and plays the original itself."""
     if height_px:
         return study.rendition(content_name(version, source), height_px)
@@ -76,9 +67,9 @@ def prepared_file(study: Study, version: Version, source: str, height_px: int | 
     return original_file(study, version, source)
 
 
-def content_name(version: Version, source: str) -> str:
+def content_name(version: Version, source: Source) -> str:
     """What derived files are named by: the content, where the version knows it."""
-    return clip.digest if (clip := version.clips.get(source)) else source
+    return clip.digest if (clip := version.clips.get(source)) else str(source)
 
 
 def given_thumbnails_file(study: Study) -> Path:

@@ -14,6 +14,7 @@ from analysis import notes
 from testbed.errors import StudyError
 from testbed.files import replacing, write_bytes, write_json
 from testbed.sources.media.probe import Clip, Probe, Unplayable, is_whole_jpeg, is_whole_mp4
+from testbed.sources.source import Source, SourceKind
 from testbed.study import media_files
 from testbed.study.catalogs.clips import examine_files
 from testbed.study.catalogs.parallel import Progress, Share, for_each
@@ -75,7 +76,7 @@ def prepare_given_thumbnails(study: Study, places: dict[str, str], tell: Tell) -
     with needing_room(study):
         for video, place in places.items():
             if place.startswith(WEB):
-                names[video] = f"url:{place}"
+                names[video] = str(Source(SourceKind.URL, place))
                 continue
             image = study.media / place.replace("\\", "/")
             name = f"image:{place} {content_stamp(image)}"
@@ -101,11 +102,11 @@ def _missing(study: Study, versions: Sequence[Version]) -> list[_Job]:
 
 
 def _jobs(study: Study, version: Version) -> Iterator[_Job]:
-    if "file" not in version.source_kinds:
+    if SourceKind.FILE not in version.source_kinds:
         return
     always_cached = version.always_cached
     for video, source in enumerate(version.sources):
-        if not source.startswith("file:"):
+        if source.kind != SourceKind.FILE:
             continue
         original = media_files.original_file(study, version, source)
         clip = version.clips.get(source)
@@ -113,7 +114,7 @@ def _jobs(study: Study, version: Version) -> Iterator[_Job]:
         if clip:
             yield _Job(original, clip, media_files.prepared_file(study, version, source, None))
         for arm in () if video in always_cached else version.settings.arms:
-            if height_px := media_files.lowered_height(version, video, arm):
+            if height_px := version.lowered_height(arm, video):
                 out = media_files.prepared_file(study, version, source, height_px)
                 yield _Job(original, clip, out, height_px)
 

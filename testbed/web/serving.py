@@ -1,13 +1,16 @@
 """Starts a study's site."""
 
+import atexit
 import os
 from collections.abc import Callable
 
 from flask import Flask
 
 from testbed.errors import StudyError
+from testbed.sessions.classes.answering import compile_ahead
 from testbed.sessions.keys import derived_key
 from testbed.sessions.live import LiveStudy
+from testbed.sessions.views.offers import network_for
 from testbed.store.database import Database, open_database
 from testbed.store.overview import session_counts
 from testbed.study.folder import Study
@@ -53,7 +56,10 @@ def serve(
         lines.append("No video can be played, so only previews and bots may enter.")
 
     def make_app() -> Flask:
-        return create_app(LiveStudy(study, version, Database.of(study)))
+        live = LiveStudy(study, version, Database.of(study))
+        live.start_classes()
+        atexit.register(live.stop_classes)
+        return create_app(live)
 
     workers = server.workers or min(os.cpu_count() or 1, MAX_DEFAULT_WORKERS)
     banner = "\n".join([f"Serving version {version.id}. Stop with Ctrl+C.", *lines])
@@ -62,9 +68,10 @@ def serve(
 
 def _compile_ahead(version: Version) -> None:
     """Compile or load each inner loop now, rather than in the first participant's request."""
-    from recommender.compiled import draw, uniform
-
-    uniform(draw(0, 0))
-    for arm in version.settings.arms:
-        version.recommender(arm, version.regions[0]).slate(0, rated=[(None, 3)])
-        version.stall_plan(arm, 0, 10.0, 0, 0.0)
+    network_for(version, version.regions[0], 0)
+    for name, arm in version.settings.arms.items():
+        recommender = version.recommender(name, version.regions[0])
+        (recommender.unnudged if arm.is_class else recommender).slate(0)
+        recommender.delivery.stall_plan(0, 10.0)
+        if arm.is_class:
+            compile_ahead(version, name)

@@ -7,6 +7,7 @@ from testbed.errors import StudyError
 from testbed.sessions.live import LiveStudy
 from testbed.settings.translations import missing_texts_warnings
 from testbed.sources.youtube.metadata import expiry_warning
+from testbed.store import overview
 from testbed.store.rows import Row
 from testbed.study.media_files import dead_videos, missing_videos
 
@@ -23,7 +24,7 @@ def study_warnings(live: LiveStudy, session_counts: Sequence[Row]) -> list[str]:
         except StudyError as error:
             # A damaged file is one more thing to mend, and must not hide the rest.
             warnings.append(str(error))
-    return warnings + missing_texts_warnings(live.current.settings)
+    return warnings + list(_fallbacks(live, in_use)) + missing_texts_warnings(live.current.settings)
 
 
 def _missing_videos(live: LiveStudy, version_id: str) -> Iterator[str]:
@@ -31,6 +32,16 @@ def _missing_videos(live: LiveStudy, version_id: str) -> Iterator[str]:
         yield (
             f"Version {version_id} lacks {len(missing):,} video file(s), and its participants "
             f"must wait for them. Put them back in {live.study.media}: {listed(missing)}."
+        )
+
+
+def _fallbacks(live: LiveStudy, versions: list[str]) -> Iterator[str]:
+    with live.database.read() as connection:
+        found = [row for row in overview.fallbacks(connection) if row.version in versions]
+    for row in found:
+        yield (
+            f"Arm {row.arm} of version {row.version} showed the baseline in {row.views:,} "
+            f"{row.kind} view{'s' * (row.views > 1)}, flagged as {row.fallback}. {row.problem}"
         )
 
 

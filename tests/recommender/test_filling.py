@@ -35,7 +35,7 @@ def test_short_lists_leave_no_video_unreachable(data, slate):
     for video in met:
         met += [other for other in baseline(recommender, video) if other not in met]
     assert len(met) == graph.size
-    assert within_reach(recommender.situation.filled, np.array([start]), slate, graph.size).all()
+    assert within_reach(recommender.regional.filled, np.array([start]), slate, graph.size).all()
 
 
 @given(lists=sparse_lists(7), data=st.data())

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -6,6 +8,7 @@ from hypothesis import strategies as st
 from recommender import (
     Bfs,
     Custom,
+    CustomClass,
     Myopic,
     Optimal,
     Qoe,
@@ -18,13 +21,16 @@ from recommender import (
     least_miss_ratio,
     session_demand,
 )
-from recommender.delivery.networks import single_routes
 from recommender.policies.planning import expected_misses
-from recommender.policies.qoe import RULES, Scoring
 
 
 def cached_first(video, context):
     return sorted(context.related(video), key=lambda other: other not in context.cached)
+
+
+class AtRandom:
+    def recommend(self, video, context):
+        return context.random.choices(list(context.videos), k=6)
 
 
 def build(name, graph, cached, **options):
@@ -37,10 +43,8 @@ def build(name, graph, cached, **options):
         "optimal": Optimal(floor=0.7, depth=2),
         "custom": Custom(cached_first, ids, np.array([0])),
         "qoe": Qoe(),
+        "class": CustomClass(AtRandom, ids),
     }[name]
-    if name == "qoe":
-        routes = single_routes(1, graph.size)
-        options["scoring"] = Scoring(RULES["min"], 3.0, 4.0, 4.31, np.array([[1.87]]), routes)
     return Recommender.build(policy, graph, cached, **options)
 
 
@@ -63,7 +67,7 @@ def states(draw):
 
 
 @pytest.mark.parametrize(
-    "name", ["related", "bfs", "deep bfs", "myopic", "optimal", "custom", "qoe"]
+    "name", ["related", "bfs", "deep bfs", "myopic", "optimal", "custom", "qoe", "class"]
 )
 @given(state=states(), cap=st.integers(0, 6), shuffle=st.booleans())
 def test_every_policy_keeps_the_contract(name, state, cap, shuffle):
@@ -89,7 +93,7 @@ def test_every_policy_keeps_the_contract(name, state, cap, shuffle):
 def test_bfs_matches_a_plain_search(state, depth, width):
     graph = graph_from_lists(state["lists"])
     recommender = Recommender.build(Bfs(depth, width), graph, state["cached"], slate=state["slate"])
-    filled = recommender.situation.filled
+    filled = recommender.regional.filled
     lists = [filled.related[filled.list_of(video)].tolist() for video in range(graph.size)]
     video, order, level = state["video"], [], [state["video"]]
     for _ in range(depth):
@@ -118,8 +122,7 @@ def test_shuffling_puts_a_video_in_every_position_equally_often():
 def test_myopic_meets_its_floor_exactly_by_drawing_lots():
     graph = graph_from_edges(4, [0, 0, 0], [1, 2, 3], [1.0, 0.8, 0.4])
     recommender = Recommender.build(Myopic(floor=0.85), graph, [3], slate=2)
-    seeds = np.random.default_rng(0).integers(2**62, size=2000).tolist()
-    slates = [recommender.slate(0, seed=seed) for seed in seeds]
+    slates = [recommender.slate(0, seed=seed) for seed in range(2000)]
     # 0.85 x 1.8 = 1.53 lies between {1, 3} at 1.4 and {1, 2} at 1.8.
     assert np.mean([3 in videos(slate) for slate in slates]) == pytest.approx(0.675, abs=0.03)
     assert all(1 in videos(slate) for slate in slates)
@@ -133,12 +136,13 @@ def test_policy_iteration_agrees_with_the_linear_program(seed, floor, depth):
     start = np.full(60, 1 / 60)
 
     def miss_ratio(recommender):
-        miss = 1.0 - recommender.situation.cached
-        return 0.2 * start @ expected_misses(recommender.candidates, miss, 0.8, miss)
+        miss, after = 1.0 - recommender.regional.is_cached, recommender.table.after
+        shares = recommender.policy.shares(recommender.regional, recommender.rules, after)
+        return 0.2 * start @ expected_misses(shares, after, miss, 0.8, miss)
 
     optimal = Recommender.build(policy, graph, cached, slate=3)
     myopic = Recommender.build(Myopic(floor, depth, 10), graph, cached, slate=3)
-    least = least_miss_ratio(policy, optimal.situation, start)
+    least = least_miss_ratio(optimal, start)
     assert miss_ratio(optimal) == pytest.approx(least, abs=1e-6)
     assert least < miss_ratio(myopic)
 
@@ -159,3 +163,25 @@ def test_a_faulty_custom_policy_is_named(function, message):
     policy = Custom(function, ["0", "1"], np.array([0]))
     with pytest.raises(RecommenderError, match=message):
         Recommender.build(policy, graph_from_lists([[1], [0]]), [])
+
+
+def test_a_boolean_mask_caches_the_videos_that_it_marks():
+    graph, mask = graph_from_lists([[1, 2, 3], [], [], []]), np.array([False, False, False, True])
+    for cached in (mask, mask.tolist(), {3}):
+        assert videos(Recommender.build(Bfs(), graph, cached, slate=1).slate(0)) == [3]
+    for cached in (mask[1:], [4], [-1], [0.5], ["3"]):
+        with pytest.raises(RecommenderError, match="a mask of 4 booleans"):
+            Recommender.build(Bfs(), graph, cached)
+
+
+@given(seed=st.integers(0, 99), width=st.sampled_from([3, 63, 64, 90]))
+def test_bfs_on_a_changing_cache_finds_what_it_would_on_a_fixed_one(seed, width):
+    graph, rng = generate_catalog(300, related=80, seed=1).graph, np.random.default_rng(seed)
+    fixed, is_cached = Recommender.build(Bfs(width=width), graph, []), np.zeros(300, bool)
+    changing = replace(fixed, regional=fixed.regional.following(is_cached))
+    for _ in range(3):
+        is_cached[:] = rng.random(300) < 0.02
+        listed = graph.related[graph.list_of(seed)][:width].tolist()
+        found = [v for v in listed + graph.heads(np.array(listed), width).tolist() if is_cached[v]]
+        expected = [v for v in dict.fromkeys(found) if v not in (seed, 7)][:5]
+        assert videos(changing.slate(seed, [7]))[: len(expected)] == expected

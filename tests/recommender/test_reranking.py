@@ -12,8 +12,6 @@ from recommender import (
     graph_from_edges,
     rerank,
 )
-from recommender.delivery.networks import single_routes
-from recommender.policies.qoe import RULES, Scoring
 
 
 def order(ranked):
@@ -46,9 +44,8 @@ def test_scores_that_do_not_fit_are_refused(interest, qos, message):
 
 def test_a_bored_participant_is_offered_the_relevant_video_over_the_smooth_one():
     graph = graph_from_edges(3, [0, 0], [1, 2], [1.0, 0.2])
-    scoring = Scoring(RULES["min"], 3.0, 4.0, 4.31, np.array([[2.5]]), single_routes(1, 3))
-    recommender = Recommender.build(Qoe(), graph, [2], slate=2, scoring=scoring)
+    recommender = Recommender.build(Qoe(), graph, [2], slate=2)
     first, second = recommender.slate(0)
     assert (first.video, second.video) == (2, 1)
-    assert (first.estimated_qos, first.score, second.score) == pytest.approx((4.31, 3.2, 2.5))
-    assert recommender.slate(0, rated=[(0.5, 1), (0.5, 1)])[0].video == 1
+    assert (first.estimated_qos, first.score, second.score) == pytest.approx((4.31, 3.2, 1.87))
+    assert recommender.slate(0, rated=[(1.0, 1)] * 4)[0].video == 1

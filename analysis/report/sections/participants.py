@@ -23,6 +23,7 @@ _MISHAPS = {
     "empty_slates": "Views with an empty slate, so no QoR",
     "playback_errors": "Views kept though their video then failed",
     "overridden_views": "Views with a seek, a change of speed or a switch of video",
+    "fallback_views": "Views that got the baseline because the policy failed or was late",
 }
 _WHEN = {"before": "Asked before the videos", "after": "Asked after the videos"}
 

@@ -14,11 +14,11 @@ from analysis.outputs import Earlier, Kind, result_file
 from analysis.outputs.staging import HIDDEN_PREFIX
 from analysis.tables import read_text
 from testbed.errors import StudyError
-from testbed.export import export_study
 from testbed.fieldwork import password
 from testbed.fieldwork.backups import archive
 from testbed.fieldwork.backups.restoring import SQLITE, put_back
 from testbed.fieldwork.copies import Roll, refuse_loss
+from testbed.fieldwork.export import export_study
 from testbed.settings.reading import FILE_NAME
 from testbed.store.copying import copy_rows
 from testbed.store.database import Database, existing_database, open_database

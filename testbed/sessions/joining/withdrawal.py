@@ -4,7 +4,7 @@ import sqlalchemy as sa
 
 from testbed.sessions.joining.pay import reason_to_pay
 from testbed.sessions.keys import derived_key
-from testbed.store import counters, overview, rows
+from testbed.store import counters, feedback, overview, rows
 from testbed.store.database import Database
 from testbed.study.folder import Study
 from testbed.study.versions.file import load_record
@@ -34,6 +34,7 @@ def withdraw(study: Study, database: Database, token: str) -> None:
             counters.add(connection, counters.PARTICIPANTS, -1)
             counters.count_withdrawal(connection, session.version, session.arm)
         if session:
+            feedback.count_erasure(connection, session)
             rows.delete_session(connection, session)
     database.scrub()
 

@@ -3,12 +3,15 @@
 import math
 from typing import Any
 
+from testbed.sessions.classes.asking import ask_afterwards
+from testbed.sessions.classes.messages import UNASKED
 from testbed.sessions.errors import Refused
 from testbed.sessions.live import Visit
 from testbed.sessions.views import offers
+from testbed.sources.source import SourceKind
 from testbed.store import rows
 from testbed.store.tables import now_ms
-from testbed.study.media_files import dead_videos, lowered_height, video_file
+from testbed.study.media_files import dead_videos, video_file
 
 CHOOSING_STAGES = ("choose", "unavailable")
 
@@ -43,7 +46,7 @@ def choose(visit: Visit, number: int, video: int) -> None:
 
 def is_missing(visit: Visit, video: int) -> bool:
     """Whether the server lacks the file, which the researcher can mend."""
-    if not visit.version.sources[video].startswith("file:"):
+    if visit.version.sources[video].kind != SourceKind.FILE:
         return False
     file = video_file(visit.study, visit.version, video, _height_px(visit, video))
     return not (file and file.is_file())
@@ -52,14 +55,18 @@ def is_missing(visit: Visit, video: int) -> bool:
 def open_view(visit: Visit, step: int, video: int, **came_by: Any) -> None:
     connection, session, version = visit.connection, visit.session, visit.version
     earlier, dead = rows.history(connection, session), dead_videos(visit.study, version)
-    slate = offers.slate_for(version, session, step, video, earlier, dead)
+    slate = offers.slate_for(version, session, video, earlier, dead)
     duration_s = None if math.isnan(version.duration_s[video]) else float(version.duration_s[video])
     plan = offers.plan_for(version, session, step, video, duration_s)
+    offer = {"slate": offers.dump_slate(slate), "plan": offers.dump_plan(plan)}
+    if version.settings.arms[session.arm].is_class:
+        offer["fallback"] = UNASKED
+        ask_afterwards(visit, session.last_view + 1, video, earlier)
     rows.insert_view(
         connection,
         session,
         session.last_view + 1,
-        {"slate": offers.dump_slate(slate), "plan": offers.dump_plan(plan)},
+        offer,
         step=step,
         video=video,
         cached=offers.is_cached(version, session, video),
@@ -73,7 +80,15 @@ def open_view(visit: Visit, step: int, video: int, **came_by: Any) -> None:
     visit.update(stage="watch", step=step, last_view=session.last_view + 1)
 
 
+def ask_if_unasked(visit: Visit, view: rows.Row) -> None:
+    """The server may have stopped between opening this view and asking its arm's class."""
+    if view.fallback == UNASKED:
+        ask_afterwards(
+            visit, view.number, view.video, rows.history(visit.connection, visit.session)[:-1]
+        )
+
+
 def _height_px(visit: Visit, video: int) -> int | None:
     version, session = visit.version, visit.session
     cached = offers.is_cached(version, session, video)
-    return None if cached else lowered_height(version, video, session.arm)
+    return None if cached else version.lowered_height(session.arm, video)

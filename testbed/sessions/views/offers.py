@@ -6,14 +6,13 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from analysis.dataset.schema import RATINGS
-from recommender.compiled import draw, uniform
+from recommender.delivery.networks import network_of
 from recommender.delivery.plans import StallPlan
 from recommender.recommending import Slot
+from recommender.sessions import one_session
 from testbed.store.rows import Row
 from testbed.study.versions.version import Version
 
-# Streams of a session's seed. Its slates use the numbers of their steps.
-_PHASE, _NETWORK = 10_000, 20_000
 # Any length gives the same start-up delay, if it holds the first segment.
 _NOMINAL_S = 60.0
 
@@ -21,34 +20,32 @@ _NOMINAL_S = 60.0
 def network_for(version: Version, region: str, seed: int) -> int | None:
     if version.networks is None:
         return None
-    choices = version.networks.by_region[region]
-    return choices[draw(seed, _NETWORK) % len(choices)]
+    return network_of(seed, np.array(version.networks.by_region[region]))
 
 
 def first_choices(version: Version, session: Row, spent: Collection[int] = ()) -> list[int]:
-    trending = version.market_of[session.region].trending
+    trending = version.regional_of[session.region].trending
     drawn = np.random.default_rng(session.seed).permutation(trending)
     left = drawn[~np.isin(drawn, list(spent))] if spent else drawn
     return left[: version.settings.session.first_choices].tolist()
 
 
-def slate_for(
-    version: Version,
-    session: Row,
-    step: int,
-    video: int,
-    earlier: Sequence[Row],
-    dead: Collection[int] = (),
-) -> list[Slot]:
+def barred_videos(version: Version, earlier: Sequence[Row], dead: Collection[int]) -> list[int]:
     exclude_watched = version.settings.session.exclude_watched
-    excluded = [view.video for view in earlier if exclude_watched or view.state == "failed"]
-    rated = [view for view in earlier if view.state == "submitted" and view.interest]
-    return version.recommender(session.arm, session.region).slate(
-        video,
-        [*excluded, *dead],
-        seed=draw(session.seed, step),
-        network=session.network or 0,
-        rated=[(view.relevance, view.interest) for view in rated],
+    return [*(view.video for view in earlier if exclude_watched or view.state == "failed"), *dead]
+
+
+def slate_for(
+    version: Version, session: Row, video: int, earlier: Sequence[Row], dead: Collection[int]
+) -> list[Slot]:
+    """For an arm with a class it is the baseline, which stands if the class fails."""
+    watched = [(v.video, v.relevance, v.interest) for v in earlier if v.state == "submitted"]
+    barred, network = barred_videos(version, earlier, dead), session.network or 0
+    recommender = version.recommender(session.arm, session.region)
+    if version.settings.arms[session.arm].is_class:
+        recommender = recommender.unnudged
+    return recommender.slate_of(
+        one_session(video, barred, watched, seed=session.seed, network=network)
     )
 
 
@@ -58,7 +55,7 @@ def ratings_asked(slate: Sequence[Slot]) -> tuple[str, ...]:
 
 
 def is_cached(version: Version, session: Row, video: int) -> bool:
-    return bool(version.recommender(session.arm, session.region).situation.cached[video])
+    return bool(version.regional_of[session.region].is_cached[video])
 
 
 def plan_for(
@@ -67,19 +64,19 @@ def plan_for(
     """Until a video's length is known, its plan has only the start-up delay."""
     if is_cached(version, session, video):
         return StallPlan()
-    phase = uniform(draw(session.seed, _PHASE + step))
-    length_s = duration_s or _NOMINAL_S
-    plan = version.stall_plan(session.arm, video, length_s, session.network or 0, phase)
+    plan = version.delivery(session.arm).stall_plan(
+        video, duration_s or _NOMINAL_S, network=session.network or 0, seed=session.seed, step=step
+    )
     return plan if duration_s else StallPlan(plan.startup_ms)
 
 
 def dump_slate(slate: Sequence[Slot]) -> str:
-    rows = ([round(v, 5) if type(v) is float else v for v in vars(slot).values()] for slot in slate)
-    return json.dumps([[v for v in row if v is not None] for row in rows], separators=(",", ":"))
+    slots = [{name: v for name, v in vars(s).items() if v is not None} for s in slate]
+    return json.dumps(slots, separators=(",", ":"))
 
 
 def load_slate(text: str) -> list[Slot]:
-    return [Slot(*row) for row in json.loads(text)]
+    return [Slot(**fields) for fields in json.loads(text)]
 
 
 def dump_plan(plan: StallPlan) -> str:

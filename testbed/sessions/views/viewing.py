@@ -10,6 +10,8 @@ from typing import Any
 
 from analysis.dataset.schema import RATINGS
 from recommender.delivery.plans import StallPlan
+from testbed.sessions.classes.asking import store_feedback
+from testbed.sessions.classes.messages import UNASKED
 from testbed.sessions.errors import Refused
 from testbed.sessions.live import Visit
 from testbed.sessions.stages import clean_text, move_to, stage_after
@@ -17,6 +19,7 @@ from testbed.sessions.views import offers
 from testbed.sessions.views.choosing import choices, is_missing, open_view
 from testbed.sessions.views.events import Batch, Events
 from testbed.sessions.views.tally import last_error, latest_stars, tally
+from testbed.sources.source import SourceKind
 from testbed.sources.videos import MAX_DURATION_S
 from testbed.store import rows
 from testbed.store.tables import now_ms
@@ -53,7 +56,7 @@ def submit(
         return
     slate = offers.load_slate(view.slate)
     asked = offers.ratings_asked(slate)
-    if not all(1 <= stars <= 5 for stars in ratings.values()):
+    if view.fallback == UNASKED or not all(1 <= stars <= 5 for stars in ratings.values()):
         raise Refused
     events, values = _take(visit, view, batch)
     values |= {name: ratings[name] for name in asked if name in ratings}
@@ -78,12 +81,15 @@ def submit(
         clicked_position=position,
         closed_at=now_ms(),
     )
+    if visit.version.settings.arms[visit.session.arm].is_class:
+        store_feedback(visit, stands, slate, position)
     if position is None:
         move_to(visit, stage_after("watch", visit.version))
     else:
         slot = slate[position - 1]
-        came_by = {"position": position, "nudged": slot.nudged, "relevance": slot.relevance}
-        open_view(visit, visit.session.step + 1, slot.video, origin="slate", **came_by)
+        came_by = {name: getattr(slot, name) for name in ("nudged", "relevance", "probability")}
+        step = visit.session.step + 1
+        open_view(visit, step, slot.video, origin="slate", position=position, **came_by)
 
 
 def is_last(step: int, views: int, slate: list) -> bool:
@@ -105,7 +111,7 @@ def report_failure(visit: Visit, number: int, batch: Batch, no_player: bool = Fa
     connection, view = visit.connection, _view(visit, number)
     if not _is_open(visit, view):
         return
-    no_player = no_player and visit.version.sources[view.video].startswith("youtube:")
+    no_player = no_player and visit.version.sources[view.video].kind == SourceKind.YOUTUBE
     if view.watched_s >= SHORTEST_VIEW_S or any(getattr(view, name) for name in RATINGS):
         error = last_error(rows.events_of(connection, view))
         rows.update_view(connection, view, playback_error=error)
@@ -131,7 +137,7 @@ def settle_plan(visit: Visit, number: int, duration_s: float) -> StallPlan:
     plan = offers.load_plan(view.plan)
     if not 0 < duration_s <= MAX_DURATION_S:
         raise Refused
-    is_measured = visit.version.sources[view.video].startswith("file:")
+    is_measured = visit.version.sources[view.video].kind == SourceKind.FILE
     is_news = view.duration_s is None or abs(duration_s - view.duration_s) > LENGTH_SLACK_S
     if _is_open(visit, view) and is_news and not is_measured:
         real = offers.plan_for(visit.version, visit.session, view.step, view.video, duration_s)

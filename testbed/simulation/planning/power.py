@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 from scipy.special import nctdtr, stdtrit
 
+from analysis import notes
 from analysis.inference.clustered import ALPHA
 from analysis.outputs import Kind, by_header, place_marks, result_file
 from analysis.tables import write_csv
@@ -16,6 +17,7 @@ from testbed.errors import StudyError
 from testbed.simulation.assumptions import scenarios
 from testbed.simulation.experiment import Experiment
 from testbed.simulation.measures import RATIOS, difference, ratio
+from testbed.simulation.runs import ArmRun
 from testbed.study.folder import Study
 from testbed.study.inputs import named_inputs
 
@@ -29,7 +31,7 @@ OUTCOMES = {
     "completion": "retention",
 }
 NO_HARM = ("interest", "qor")
-PILOT_SESSIONS = 200_000
+PILOT_SESSIONS, PYTHON_PILOT_SESSIONS = 200_000, 20_000
 FEWEST, MOST = 5, 1_000_000
 
 
@@ -61,16 +63,16 @@ def participants_needed(
     `effect` replaces the simulated difference with the smallest one that matters.
     """
     settings, reference = experiment.version.settings, experiment.reference
-    others = [arm for arm in settings.arms if arm != reference]
-    if not others:
+    if len(settings.arms) < 2:
         raise StudyError("Power compares arms, and this study has only one.")
-    needs = []
+    runs = _without_learners(experiment)
+    others = [arm for arm in runs if arm != reference]
+    is_slow = any(run.calls_python for run in runs.values())
+    needs, pilot = [], PYTHON_PILOT_SESSIONS if is_slow else PILOT_SESSIONS
     for scenario in scenarios(settings.simulation):
         totals = {
-            arm: experiment.arm(arm)
-            .assuming(scenario.changes)
-            .totals(PILOT_SESSIONS, each_session=True)
-            for arm in settings.arms
+            arm: run.assuming(scenario.changes).play(pilot, each_session=True).totals
+            for arm, run in runs.items()
         }
         for arm in others:
             for name, harm in ((outcome, False), *((rating, True) for rating in NO_HARM)):
@@ -79,16 +81,30 @@ def participants_needed(
                 value, noise = found.value or 0.0, found.se or 0.0
                 if harm:
                     question, gap = f"{name} no worse by {margin:g}", value + margin
-                    alpha, tests = ALPHA, len(NO_HARM) * len(others)
+                    alpha, tests = ALPHA, len(NO_HARM) * (len(settings.arms) - 1)
                 else:
                     value, noise = (value, noise) if effect is None else (effect, 0.0)
                     question, gap = f"difference in {name}", abs(value)
-                    alpha, tests = ALPHA / 2, len(OUTCOMES) * len(others)
+                    alpha, tests = ALPHA / 2, len(OUTCOMES) * (len(settings.arms) - 1)
                 # A gap that this simulation cannot tell from zero gives no number.
                 gap = gap if gap > 3 * noise else 0.0
                 sizes = (_size(gap, pair, result, alpha / k, power) for k in (1, tests))
                 needs.append(Need(arm, scenario.name, question, value, *sizes))
     return needs
+
+
+def _without_learners(experiment: Experiment) -> dict[str, ArmRun]:
+    runs = {arm: experiment.arm(arm) for arm in experiment.version.settings.arms}
+    kept = {arm: run for arm, run in runs.items() if not run.learns}
+    why = (
+        "A policy that learns has an effect that grows with the study, and its sessions are not "
+        "independent. Simulate the size that you plan, with simulation.replicates."
+    )
+    if len(kept) < 2 or experiment.reference not in kept:
+        raise StudyError(f"Power needs a reference and another arm that do not learn. {why}")
+    for arm in runs.keys() - kept.keys():
+        notes.tell(f"arms.{arm}", f"left out. {why}")
+    return kept
 
 
 def needs_file(out: Path, study: Path) -> AbstractContextManager[Path]:

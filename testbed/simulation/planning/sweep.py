@@ -5,13 +5,13 @@ import json
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from importlib.metadata import version as release_of
 from itertools import product
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
+import testbed
 from analysis.dataset.manifest import without_local_paths
 from analysis.outputs import Earlier, Kind, place_marks, result_folder
 from analysis.outputs.kinds import head_of
@@ -21,16 +21,19 @@ from testbed.files import write_json
 from testbed.jobs import run_jobs
 from testbed.settings.study import StudySettings
 from testbed.simulation.experiment import Experiment, Progress, viewers_of
-from testbed.simulation.viewers.model import ViewerModel
-from testbed.study.building import build, catalog_settings
+from testbed.simulation.viewers.own import own_viewers_of
+from testbed.sources.viewer_model import ViewerModel
+from testbed.study.building import build, catalog_settings, files_opened_by_code
 from testbed.study.catalogs.gathering import gather_catalog
 from testbed.study.catalogs.stored import BuiltCatalog
 from testbed.study.folder import Study, stamp
 from testbed.study.inputs import named_inputs
+from testbed.study.own_code.bundle import Bundle
 from testbed.study.versions.assembly import make_version
 from testbed.study.versions.ingredients import Ingredients, ingredient_files, read_ingredients
 
 MAX_POINTS = 10_000
+_PACKAGES = ("recommender", "predictor", "analysis", "testbed")
 _TABLE = "sweep.csv"
 _FILES = (_TABLE, "trade-off.png", "trade-off.pdf")
 _OWN_COLUMNS = b",arm,sessions,views,"
@@ -43,6 +46,7 @@ class _Point:
 
     settings: StudySettings
     viewers: ViewerModel
+    own_viewers: Bundle | None
     ingredients: int
     sessions: int
     seed: int
@@ -145,7 +149,11 @@ def _prepare(
     catalogs: dict[str, tuple[BuiltCatalog, str]] = {}
     places: dict[str, int] = {}
     shared: list[Ingredients] = []
-    points, release = [], release_of("qosrec")
+    own_viewers: dict[tuple[str | None, ...], Bundle | None] = {}
+    points, release = [], _release()
+    if any(arm.own_code for arm in base.settings.arms.values()):
+        build(base)
+    opened = files_opened_by_code(base)
     for study in studies:
         source = json.dumps(catalog_settings(study))
         if source not in catalogs:
@@ -153,32 +161,52 @@ def _prepare(
             built = build(base).built if own else gather_catalog(study).built
             catalogs[source] = built, _digest(built)
         built, digest = catalogs[source]
-        files = [(file.name, stamp(file)) for file in ingredient_files(study)]
+        files = [(file.name, stamp(file)) for file in (*ingredient_files(study), *opened)]
         key = json.dumps([digest, files, _ingredient_settings(study.settings)])
         if key not in places:
             places[key] = len(shared)
             shared.append(read_ingredients(study, built))
-        viewers = viewers_of(study)
-        all_inputs = [key, study.settings.model_dump(), viewers.model_dump(), sessions, seed]
-        name = hashlib.sha256(json.dumps([release, all_inputs]).encode()).hexdigest()[:16]
-        points.append(_Point(study.settings, viewers, places[key], sessions, seed, f"{name}.json"))
+        simulation = study.settings.simulation
+        if (named := (simulation.own_code, *simulation.files)) not in own_viewers:
+            own_viewers[named] = own_viewers_of(study)
+        viewers = viewers_of(study), own_viewers[named]
+        bundles = [b.digest() for b in (*shared[places[key]].bundles.values(), viewers[1]) if b]
+        inputs = [
+            key,
+            bundles,
+            study.settings.model_dump(),
+            viewers[0].model_dump(),
+            sessions,
+            seed,
+        ]
+        name = hashlib.sha256(json.dumps([release, inputs]).encode()).hexdigest()[:16]
+        points.append(_Point(study.settings, *viewers, places[key], sessions, seed, f"{name}.json"))
     return shared, points
 
 
+def _release() -> str:
+    """A digest of qosrec's own source, which changes more often than its version number."""
+    top = Path(testbed.__file__).parents[1]
+    files = sorted(file for package in _PACKAGES for file in (top / package).rglob("*.py"))
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
+
+
 def _ingredient_settings(settings: StudySettings) -> dict[str, Any]:
-    arm = {"policy", "function", "rank_by", "qos_model", "true_qos"}
+    arm = {"policy", "function", "class", "files", "qos_model", "true_qos"}
     wanted = {
         "cache": {"file"},
         "delivery": {"stars_from"},
         "network": True,
         "arms": {"__all__": arm},
     }
-    return settings.model_dump(include=wanted)  # type: ignore[arg-type]
+    files = [arm.built_in().files() for arm in settings.arms.values() if not arm.own_code]
+    return settings.model_dump(include=wanted) | {"files": files}  # type: ignore[arg-type]
 
 
 def _digest(built: BuiltCatalog) -> str:
     catalog = built.catalog
     digest = hashlib.sha256(json.dumps([catalog.ids, built.hosts, list(built.trending)]).encode())
+    digest.update(built.texts + repr(built.clips).encode())
     regional = (*built.trending.values(), *built.members.values(), built.channels, built.categories)
     for array in (*catalog.graph, catalog.views, catalog.duration_s, *regional):
         digest.update(array.tobytes())
@@ -188,7 +216,6 @@ def _digest(built: BuiltCatalog) -> str:
 def _simulate(shared: list[Ingredients], point: _Point) -> dict[str, Any]:
     ingredients = shared[point.ingredients]
     version = make_version(point.settings, ingredients)
-    experiment = Experiment(
-        version, ingredients.built.catalog, point.viewers, point.seed, workers=1
-    )
+    viewers = point.viewers, point.own_viewers
+    experiment = Experiment(version, ingredients.built, *viewers, point.seed, workers=1)
     return experiment.run(point.sessions).as_json()

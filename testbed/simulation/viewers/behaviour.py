@@ -1,4 +1,4 @@
-"""A viewer model and a study's settings, as look-up tables for the compiled walk."""
+"""A viewer model and a study's settings, as look-up tables for the viewers' kernels."""
 
 from typing import NamedTuple
 
@@ -6,9 +6,9 @@ import numpy as np
 from scipy.special import expit, logit, ndtri
 
 from analysis.dataset.schema import RATINGS
-from recommender.delivery.stars import StarMap
 from testbed.settings.simulation import SimulationSettings
-from testbed.simulation.viewers.model import ViewerModel
+from testbed.simulation.viewers.alias import AliasTable, alias_table
+from testbed.sources.viewer_model import ViewerModel
 
 NOISE_BITS = 12
 # Latent values are whole numbers of steps, so that a rating is two look-ups. A step is 1/256 of the
@@ -31,13 +31,15 @@ class Behaviour(NamedTuple):
     qos_weight: float
     qor_weight: float
     qoe_latent: np.ndarray
-    star_map: StarMap
     position_weights: np.ndarray
+    positions: AliasTable
     nudged_odds: float
     watched_odds: float
     fresh_start: float
     quit_first: float
     quit_by_qoe: np.ndarray
+    quit_last: float
+    rated_before_quitting: tuple[float, float, float, float]
 
 
 def behaviour_of(model: ViewerModel, settings: SimulationSettings, slate: int) -> Behaviour:
@@ -56,9 +58,10 @@ def behaviour_of(model: ViewerModel, settings: SimulationSettings, slate: int) -
     largest_shift = np.abs([*interest, qos, qor, *qoe.ravel()]).max()
     reach = int(STEPS * (normal.max() + person.max() + largest_shift)) + 4
     latents = np.arange(-reach, reach + 1) / STEPS
+    position_weights = _position_weights(model, settings, slate)
     return Behaviour(
-        noise=_in_steps(normal),
-        person=_in_steps(person),
+        noise=_in_steps(normal).astype(np.int16),
+        person=_in_steps(person).astype(np.int16),
         stars=np.array([1 + np.searchsorted(rating.cuts, latents) for rating in ratings], np.uint8),
         interest_loss=settings.interest_loss,
         relevance_loss=settings.relevance_loss,
@@ -66,13 +69,15 @@ def behaviour_of(model: ViewerModel, settings: SimulationSettings, slate: int) -
         qos_weight=STEPS * qos,
         qor_weight=STEPS * qor,
         qoe_latent=_in_steps(qoe),
-        star_map=model.star_map(),
-        position_weights=_position_weights(model, settings, slate),
+        position_weights=position_weights,
+        positions=alias_table(position_weights),
         nudged_odds=model.nudged_odds if fitted else 1.0,
         watched_odds=model.watched_odds if fitted else 1.0,
         fresh_start=settings.fresh_start,
         quit_first=model.quit_first * settings.quitting,
         quit_by_qoe=_quit_by_qoe(model, settings.quit_effect) * settings.quitting,
+        quit_last=model.quit_last * settings.quitting,
+        rated_before_quitting=model.rated_before_quitting,
     )
 
 

@@ -8,19 +8,26 @@ import polars as pl
 from scipy import optimize
 
 from analysis import Dataset, NotEstimable
+from analysis.dataset.schema import RATINGS
 from analysis.inference.choice import fit_choices
-from recommender.delivery.stars import PAPER_STALL_RATIO, StarMap, impairments, qos_stars
+from recommender.delivery.stars import (
+    PAPER_STALL_RATIO,
+    TYPICAL_HEIGHT_PX,
+    StarMap,
+    impairments,
+    qos_stars,
+)
 from testbed.errors import StudyError
 from testbed.settings.simulation import DEFAULT_INTEREST_LOSS
 from testbed.settings.study import StudySettings
-from testbed.simulation.viewers.model import (
+from testbed.simulation.viewers.probit import fit_rating
+from testbed.sources.viewer_model import (
     PREDICTORS,
     RatingModel,
     StarCurve,
     ViewerModel,
     load_viewers,
 )
-from testbed.simulation.viewers.probit import fit_rating
 
 # More sessions than this change no parameter by an amount that matters.
 MAX_SESSIONS = 20_000
@@ -28,7 +35,7 @@ FEWEST = 20
 METHOD = (
     "Ratings: ordered probits with a random intercept for each person, with interest fitted "
     "given an assumed loss of {loss:g} stars on a nudged video. Stars: least squares. Clicks: a "
-    "conditional logit. Quitting: the observed share at step 1, and at later steps."
+    "conditional logit. Quitting: the observed share at step 1, at later steps and at the last."
 )
 
 
@@ -49,7 +56,7 @@ def calibrate(
     stars = fitted("stars", _fit_stars, default.stars, views, default.stars)
     curve = StarMap(**stars.model_dump())
     views = views.with_columns(
-        impairment=impairments(curve, *(views[name].to_numpy(writable=True) for name in _RATIOS)),
+        impairment=impairments(curve, *(views[name].to_numpy() for name in (*_RATIOS, "picture"))),
         min=pl.when(pl.col("qos") < pl.col("interest")).then("qos").otherwise("interest"),
     )
     ratings = {
@@ -65,6 +72,7 @@ def calibrate(
         "quit_first": fitted("quit_first", _quit_share, default.quit_first, first),
         "quit_later": fitted("quit_later", _quit_share, default.quit_later, later),
         "qoe_shares": (qoe / qoe.sum()).round(4) if qoe.sum() >= FEWEST else default.qoe_shares,
+        **fitted(_LEAVING, _fit_leaving, {}, views, dataset.about.source),
         **default.model_dump(include={"position_weights", "nudged_odds", "watched_odds"}),
         **fitted("clicks", _fit_clicks, {}, views, slates, not_fitted),
     }
@@ -82,6 +90,7 @@ def calibrate(
 
 _RATIOS = ("stall_ratio", "startup_ratio")
 _VIEW = ["session_id", "step"]
+_LEAVING = "quit_last and rated_before_quitting"
 
 
 def _sample(dataset: Dataset, seed: int) -> tuple[pl.DataFrame, pl.DataFrame]:
@@ -99,7 +108,7 @@ def _sample(dataset: Dataset, seed: int) -> tuple[pl.DataFrame, pl.DataFrame]:
     for version, stored in dataset.about.versions.items():
         settings = StudySettings.model_validate(stored)
         for arm in settings.arms:
-            ratio = pl.lit(settings.delivery_in(arm).stall_ratio)
+            ratio = pl.lit(settings.delivery_in(arm).beat.stall_ratio)
             if settings.network:
                 ratio = pl.col("planned_stall_ms") / 1000 / pl.col("duration_s")
             is_arm = (pl.col("version") == version) & (pl.col("arm") == arm)
@@ -109,12 +118,13 @@ def _sample(dataset: Dataset, seed: int) -> tuple[pl.DataFrame, pl.DataFrame]:
         person=pl.col("session_id").rle_id(),
         stall_ratio=pl.when(~pl.col("cached")).then(nominal).when("cached").then(0.0),
         startup_ratio=(pl.col("planned_startup_ms") / 1000 / pl.col("duration_s")).fill_null(0),
+        picture=(pl.col("height_px") / TYPICAL_HEIGHT_PX).fill_null(1).clip(0, 1),
     )
     return views.join(nudging, _VIEW, "left", maintain_order="left"), slates
 
 
 def _fit_stars(views: pl.DataFrame, usual: StarCurve) -> StarCurve:
-    rated = views.drop_nulls(["qos", *_RATIOS])
+    rated = views.filter(picture=1).drop_nulls(["qos", *_RATIOS])
     stalls, startups, qos = (rated[name].to_numpy(writable=True) for name in (*_RATIOS, "qos"))
     if min((stalls > 0).sum(), (stalls == 0).sum()) < FEWEST / 2:
         raise NotEstimable("it needs qos ratings both with and without stalls")
@@ -173,6 +183,22 @@ def _quit_share(views: pl.DataFrame) -> float:
     if views.height < FEWEST:
         raise NotEstimable(f"it needs {FEWEST} views after which someone could quit")
     return round(views.filter(outcome="abandoned").height / views.height, 4)
+
+
+def _fit_leaving(views: pl.DataFrame, source: str) -> dict[str, Any]:
+    left = views.filter(outcome="abandoned")
+    if source not in ("live", "simulated"):
+        raise NotEstimable("the logs hold no view that someone left")
+    if left.height < FEWEST / 2:
+        raise NotEstimable(f"it needs {FEWEST // 2} views that someone left")
+    last = views.filter(
+        pl.col("step") == pl.col("step").max().over("version"),
+        pl.col("outcome").is_in(["completed", "abandoned"]),
+    )
+    return {
+        "quit_last": round(last.filter(outcome="abandoned").height / max(last.height, 1), 4),
+        "rated_before_quitting": [round(left[n].count() / left.height, 4) for n in RATINGS],
+    }
 
 
 def _fit_clicks(views: pl.DataFrame, slates: pl.DataFrame, not_fitted: list[str]) -> dict[str, Any]:

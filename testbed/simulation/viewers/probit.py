@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import optimize, sparse, special
 
-from testbed.simulation.viewers.model import RatingModel
+from testbed.sources.viewer_model import RatingModel
 
 NODES = 21
 # A weak normal prior keeps a cut finite when some star was never given.

@@ -8,6 +8,7 @@ import polars as pl
 from analysis import notes
 from testbed.errors import StudyError
 from testbed.settings.reading import FILE_NAME
+from testbed.sources.source import Source, SourceKind
 from testbed.sources.videos import video_frame
 
 SUFFIXES = {
@@ -53,7 +54,7 @@ def list_folder(folder: Path, skip: Path) -> pl.DataFrame:
                 "id": file.as_posix() if shared else stem,
                 "title": title_of(file.stem),
                 "tags": "|".join(file.parent.parts) or None,
-                "source": f"file:{file.as_posix()}",
+                "source": str(Source(SourceKind.FILE, file.as_posix())),
             }
             for file, stem, shared in zip(files, stems, stems.is_duplicated(), strict=True)
         ]

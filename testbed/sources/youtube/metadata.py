@@ -20,6 +20,7 @@ from recommender.catalog.graph import RelatedGraph
 from testbed.errors import StudyError
 from testbed.files import read_arrays, write_arrays, write_json
 from testbed.settings.study import DEFAULT_REGIONS, StudySettings
+from testbed.sources.source import Source, SourceKind
 from testbed.sources.videos import video_frame
 
 FORMAT_VERSION = 1
@@ -153,7 +154,7 @@ def read_pool(root: Path, settings: StudySettings) -> tuple[pl.DataFrame, Relate
         for video in members:
             regions.setdefault(video, []).append(region)
     rows = [
-        {"id": video, "source": f"youtube:{video}", "region": region, **row}
+        {"id": video, "source": str(Source(SourceKind.YOUTUBE, video)), "region": region, **row}
         for video, row in videos.items()
         for region in regions.get(video, [None])
     ]

@@ -13,6 +13,7 @@ from testbed.errors import StudyError
 from testbed.files import write_bytes, write_json
 from testbed.sources.media.probe import Unplayable, is_whole_jpeg
 from testbed.sources.media.remote import RemoteFile, Unreached
+from testbed.sources.source import Source, SourceKind
 from testbed.study.catalogs.parallel import Progress, Share, for_each
 from testbed.study.catalogs.stored import read_remembered
 from testbed.study.folder import Study
@@ -52,7 +53,7 @@ def visit_addresses(
 
     def visit(address: str, share: Share) -> None:
         known = visits.get(address, Visit())
-        thumbnail = study.thumbnail(f"url:{address}")
+        thumbnail = study.thumbnail(str(Source(SourceKind.URL, address)))
         try:
             with RemoteFile(address) as file:
                 if not (file.mark and file.mark == known.mark and is_whole_jpeg(thumbnail)):

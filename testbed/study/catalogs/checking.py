@@ -6,9 +6,10 @@ import numpy as np
 
 from recommender.catalog.reach import within_reach
 from testbed.sources.media import video_files
+from testbed.sources.source import SourceKind
 from testbed.study.building import Build
 from testbed.study.folder import Study
-from testbed.study.media_files import lowered_height
+from testbed.study.versions.arrivals import Arrivals
 from testbed.study.versions.version import Version
 
 SAMPLED_SLATES = 2000
@@ -44,7 +45,7 @@ class CatalogCheck:
 def check_catalog(study: Study, made: Build) -> CatalogCheck:
     built, version = made.built, made.version
     lengths = np.diff(version.graph.start)
-    markets = {", ".join(market.regions): market for market in version.markets}
+    regionals = {", ".join(regional.regions): regional for regional in version.regionals}
     return CatalogCheck(
         videos=len(version.ids),
         related_from=built.related_from,
@@ -55,8 +56,8 @@ def check_catalog(study: Study, made: Build) -> CatalogCheck:
         unreachable=unreachable_videos(version),
         short_lists=int((lengths < study.settings.session.slate).sum()),
         edges_outside=built.edges_outside,
-        cached_share={name: m.own[m.cached].sum() / m.own.sum() for name, m in markets.items()},
-        trending={name: len(market.trending) for name, market in markets.items()},
+        cached_share={name: r.is_cached[r.own].mean() for name, r in regionals.items()},
+        trending={name: len(regional.trending) for name, regional in regionals.items()},
         nudging={arm: _nudging(made, arm) for arm in study.settings.arms},
         fallbacks=version.notes.get("fallbacks", {}),
     )
@@ -64,11 +65,12 @@ def check_catalog(study: Study, made: Build) -> CatalogCheck:
 
 def unreachable_videos(version: Version) -> list[str]:
     """Those that no session in any region comes to by clicking in baselines."""
-    session, arm = version.settings.session, next(iter(version.settings.arms))
+    session = version.settings.session
     reached = np.zeros(len(version.ids), bool)
-    for market in version.markets:
-        lists = version.recommender(arm, market.regions[0]).situation.filled
-        reached |= within_reach(lists, market.trending, session.slate, session.views - 1)
+    for regional in version.regionals:
+        reached |= within_reach(
+            regional.filled, regional.trending, session.slate, session.views - 1
+        )
     return [version.ids[video] for video in np.flatnonzero(~reached)]
 
 
@@ -80,7 +82,7 @@ def not_lowered(version: Version) -> list[str]:
         for video, source in enumerate(version.sources if arms else ())
         if source in version.clips
         and video not in version.always_cached
-        and not all(lowered_height(version, video, arm) for arm in arms)
+        and not all(version.lowered_height(arm, video) for arm in arms)
     ]
 
 
@@ -88,24 +90,25 @@ def _unlisted_files(study: Study, made: Build) -> list[str]:
     if not (study.settings.catalog.media and study.settings.catalog.videos) or made.built.left_out:
         return []
     names = (file.relative_to(study.media) for file in video_files(study.media, study.built))
-    listed = set(made.built.sources)
-    return [name.as_posix() for name in names if f"file:{name.as_posix()}" not in listed]
+    listed = made.version.places(SourceKind.FILE)
+    return [name.as_posix() for name in names if name.as_posix() not in listed]
 
 
 def _nudging(made: Build, arm: str) -> Nudging:
-    version, rng = made.version, np.random.default_rng(0)
-    changed, slots = [], []
-    for market in version.markets:
-        region = market.regions[0]
-        recommender = version.recommender(arm, region)
-        networks = version.networks.by_region[region] if version.networks else [0]
-        for video in rng.permutation(np.flatnonzero(market.own))[:SAMPLED_SLATES].tolist():
-            seed = int(rng.integers(2**62))
-            slate = recommender.slate(video, seed=seed, network=networks[seed % len(networks)])
-            # A new order is a change too, unless the arm shuffles every slate anyway.
-            moved = not recommender.rules.shuffle and any(s.video != s.baseline for s in slate)
-            changed.append(moved or any(slot.nudged for slot in slate))
-            is_cached = recommender.situation.cached
-            slots += [(slot.nudged, is_cached[slot.video], slot.relevance == 0) for slot in slate]
-    shares = np.mean(slots, axis=0) if slots else np.zeros(3)
-    return Nudging(float(np.mean(changed)), *map(float, shares))
+    version, rng, parts = made.version, np.random.default_rng(0), []
+    for regional in version.regionals:
+        recommender = version.recommender(arm, regional.regions[0])
+        videos = rng.permutation(np.flatnonzero(regional.own))[:SAMPLED_SLATES]
+        arrivals = Arrivals(version, regional, 0, recommender.policy.calls_python)
+        numbers = arrivals.numbers(range(len(videos) * len(version.regions)))
+        sessions = arrivals.sessions(numbers[: len(videos)])
+        sessions.now["video"] = videos
+        parts.append(recommender.recommend(sessions).records)
+    slates = np.concatenate(parts)
+    changed = slates["nudged_slots"] > 0
+    # A new order is a change too, unless the arm shuffles every slate anyway.
+    if not version.settings.arms[arm].shuffle:
+        changed |= (slates["video"] != slates["baseline"]).any(axis=1)
+    slots = max(slates["size"].sum(), 1)
+    shares = (slates[f"{name}_slots"].sum() / slots for name in ("nudged", "cached", "filled"))
+    return Nudging(float(changed.mean()), *map(float, shares))

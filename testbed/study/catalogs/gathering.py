@@ -1,5 +1,6 @@
 """Makes a catalog from the sources that a study names."""
 
+import json
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from testbed.errors import StudyError
 from testbed.settings.study import DEFAULT_REGIONS
 from testbed.sources.media import list_folder
 from testbed.sources.related import graph_within, read_crawl, read_related
+from testbed.sources.source import parse_all
 from testbed.sources.videos import read_videos, video_frame
 from testbed.sources.youtube.metadata import chosen_channels, pool_files, read_pool
 from testbed.study.catalogs.parallel import Progress
@@ -65,7 +67,7 @@ def gather_catalog(
     shown = videos.drop_nulls("title").select("id", "title", pl.coalesce("channel", "category"))
     built = BuiltCatalog(
         catalog,
-        sources,
+        parse_all(sources),
         hosts,
         trending,
         related_from,
@@ -77,6 +79,7 @@ def gather_catalog(
         playable.doubts,
         playable.clips,
         playable.thumbnails,
+        b"" if study.settings.youtube else _texts(videos),
     )
     return Gathered(
         built,
@@ -84,6 +87,11 @@ def gather_catalog(
         inputs,
         playable.settled,
     )
+
+
+def _texts(videos: pl.DataFrame) -> bytes:
+    given = (name for name in ("title", "tags", "category") if videos[name].is_not_null().any())
+    return json.dumps({name: videos[name].to_list() for name in given}).encode()
 
 
 def _read_sources(

@@ -9,12 +9,14 @@ import polars as pl
 
 from testbed.sources.media.listing import title_of
 from testbed.sources.media.probe import Clip
+from testbed.sources.source import Source, SourceKind
 from testbed.study.catalogs.addresses import Visit, known_visits, visit_addresses
 from testbed.study.catalogs.clips import examine_files
 from testbed.study.catalogs.parallel import Progress
 from testbed.study.folder import Study
 
 WEB = ("http://", "https://")
+_SOURCE = pl.col("source")
 _FACTS = {"source": pl.String, "measured_s": pl.Float64, "named": pl.String, "problem": pl.String}
 
 
@@ -36,7 +38,7 @@ class Playable:
     videos: pl.DataFrame
     left_out: dict[str, str] = field(default_factory=dict)
     doubts: dict[str, str] = field(default_factory=dict)
-    clips: dict[str, Clip] = field(default_factory=dict)
+    clips: dict[Source, Clip] = field(default_factory=dict)
     thumbnails: dict[str, str] = field(default_factory=dict)
     files: list[Path] = field(default_factory=list)
     settled: Checks = Checks.ADDRESSES
@@ -47,7 +49,9 @@ def playable_videos(
 ) -> Playable:
     found = Playable(videos)
     # An embed's card must show YouTube's own picture.
-    pictured = videos.filter(~pl.col("source").str.starts_with("youtube:")).drop_nulls("thumbnail")
+    pictured = videos.filter(SourceKind.YOUTUBE.places(_SOURCE).is_null()).drop_nulls(
+        ["source", "thumbnail"]
+    )
     found.thumbnails = dict(pictured.select("id", "thumbnail").iter_rows())
     facts = [
         *_facts_of_addresses(study, found, progress, checks),
@@ -60,25 +64,25 @@ def playable_videos(
 def _facts_of_files(
     study: Study, found: Playable, progress: Progress, checks: Checks
 ) -> list[tuple]:
-    paths = {name: study.media / name for name in _places(found.videos, "file:")}
+    paths = {name: study.media / name for name in _places(found.videos, SourceKind.FILE)}
     findings = examine_files(study, paths.values(), checks >= Checks.EVERY_FRAME, progress)
     found.files = list(findings)
     if not all(finding.is_final for finding in findings.values()):
         found.settled = Checks.QUICK
     facts = []
     for name, path in paths.items():
-        source, finding = f"file:{name}", findings[path]
+        source, finding = Source(SourceKind.FILE, name), findings[path]
         if probe := finding.probe:
             found.clips[source] = Clip(finding.digest, probe.height_px, probe.plays_as_is)
         problem = finding.problem and f"{name} {finding.problem}"
-        facts.append((source, probe and probe.duration_s, title_of(path.stem), problem))
+        facts.append((str(source), probe and probe.duration_s, title_of(path.stem), problem))
     return facts
 
 
 def _facts_of_addresses(
     study: Study, found: Playable, progress: Progress, checks: Checks
 ) -> list[tuple]:
-    addresses = _places(found.videos, "url:")
+    addresses = _places(found.videos, SourceKind.URL)
     images = {place for place in found.thumbnails.values() if place.startswith(WEB)}
     if not (addresses or images):
         return []
@@ -90,9 +94,11 @@ def _facts_of_addresses(
         visit = visits.get(address, Visit())
         title = visit.title or title_of(PurePosixPath(unquote(urlsplit(address).path)).stem)
         problem = visit.problem and f"{address} {visit.problem}"
-        facts.append((f"url:{address}", visit.duration_s, title or None, problem))
+        facts.append(
+            (str(Source(SourceKind.URL, address)), visit.duration_s, title or None, problem)
+        )
     for video, source in found.videos.drop_nulls("source").select("id", "source").iter_rows():
-        address, image = source.removeprefix("url:"), found.thumbnails.get(video, "")
+        address, image = Source.parse(source).place, found.thumbnails.get(video, "")
         visit, shown = visits.get(address, Visit()), visits.get(image, Visit())
         if visit.doubt and not visit.problem:
             found.doubts[video] = f"{address} {visit.doubt}"
@@ -101,9 +107,9 @@ def _facts_of_addresses(
     return facts
 
 
-def _places(videos: pl.DataFrame, kind: str) -> list[str]:
-    sources = videos["source"].filter(videos["source"].str.starts_with(kind))
-    return sources.unique(maintain_order=True).str.strip_prefix(kind).to_list()
+def _places(videos: pl.DataFrame, kind: SourceKind) -> list[str]:
+    places = kind.places(_SOURCE).drop_nulls().unique(maintain_order=True)
+    return videos.select(places).to_series().to_list()
 
 
 def _leave_out(found: Playable, facts: pl.DataFrame) -> None:
@@ -111,9 +117,10 @@ def _leave_out(found: Playable, facts: pl.DataFrame) -> None:
 
     Where nothing can be played the catalog stays whole, for simulation and bots.
     """
-    source = pl.col("source")
     # A file's own id may be all the title that it needs, but an address is no title.
-    needs_name = source.str.starts_with("url:") | (source == "file:" + pl.col("id"))
+    needs_name = SourceKind.URL.places(_SOURCE).is_not_null() | (
+        SourceKind.FILE.places(_SOURCE) == pl.col("id")
+    )
     videos = found.videos.join(facts, "source", "left", maintain_order="left").with_columns(
         duration_s=pl.coalesce("measured_s", "duration_s"),
         title=pl.coalesce("title", pl.when(needs_name).then("named")),

@@ -5,6 +5,7 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,25 +16,28 @@ from recommender.catalog.graph import RelatedGraph
 from testbed.errors import StudyError
 from testbed.files import read_arrays, write_arrays, write_json
 from testbed.sources.media.probe import Clip
+from testbed.sources.source import Source, parse_all
 from testbed.study.folder import Study, stamp
 
 _ARRAYS, _LISTING = "catalog.npz", "listing.json"
-_NOT_JSON = ("catalog", "channels", "categories")
+_NOT_JSON = ("catalog", "channels", "categories", "texts")
 TEXT_SIMILARITY = "text similarity"
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 @dataclass(frozen=True)
 class BuiltCatalog:
-    """`sources` and `hosts` follow catalog.ids, with an empty text where there is none.
+    """`sources` and `hosts` follow catalog.ids. A video with no host has an empty text.
 
     `left_out` gives the reason for each video that cannot be played, and `doubts` for each that
     may not play for everyone. `members` has the videos of each region that lacks some. `channels`
     and `categories` number them, with -1 for unknown. `thumbnails` has those that the table names.
+    `texts` is JSON, with a list for each of title, tags and category that the catalog has.
+    It is empty for YouTube's data, which must be deleted in time, while a version is kept for good.
     """
 
     catalog: Catalog
-    sources: list[str]
+    sources: list[Source]
     hosts: list[str]
     trending: dict[str, np.ndarray]
     related_from: str
@@ -43,14 +47,26 @@ class BuiltCatalog:
     channels: np.ndarray
     categories: np.ndarray
     doubts: dict[str, str]
-    clips: dict[str, Clip]
+    clips: dict[Source, Clip]
     thumbnails: dict[str, str]
+    texts: bytes
 
     def own(self, region: str) -> np.ndarray:
         """Marks the region's own videos."""
         own = np.zeros(len(self.catalog), bool)
         own[self.members.get(region, slice(None))] = True
         return own
+
+    def details(self) -> bytes:
+        """What a researcher's own code may know of the videos, as `Videos` takes it."""
+        numbers = {"duration_s": self.catalog.duration_s}
+        columns = json.loads(self.texts or b"{}")
+        if self.texts:
+            numbers["views"] = self.catalog.views
+            columns["host"] = [host or None for host in self.hosts]
+        for name, values in numbers.items():
+            columns[name] = np.where(np.isnan(values), None, values).tolist()  # type: ignore[call-overload]
+        return json.dumps(columns).encode()
 
 
 class Listing(NamedTuple):
@@ -65,11 +81,14 @@ def save_catalog(study: Study, built: BuiltCatalog) -> None:
     header: dict[str, Any] = {
         **{name: value for name, value in vars(built).items() if name not in _NOT_JSON},
         "ids": catalog.ids,
+        "sources": list(map(cache(str), built.sources)),
+        "clips": {str(source): clip for source, clip in built.clips.items()},
         "trending": {region: videos.tolist() for region, videos in built.trending.items()},
         "members": {region: videos.tolist() for region, videos in built.members.items()},
     }
     arrays = {"views": catalog.views, "duration_s": catalog.duration_s, **catalog.graph._asdict()}
     arrays |= {"channels": built.channels, "categories": built.categories}
+    arrays["texts"] = np.frombuffer(built.texts, np.uint8)
     write_arrays(study.built / _ARRAYS, header, arrays)
 
 
@@ -77,10 +96,11 @@ def load_catalog(study: Study) -> BuiltCatalog:
     header, arrays = read_arrays(study.built / _ARRAYS)
     views, duration_s = arrays.pop("views"), arrays.pop("duration_s")
     header |= {name: arrays.pop(name) for name in ("channels", "categories")}
+    header |= {"texts": arrays.pop("texts").tobytes(), "sources": parse_all(header["sources"])}
     header["members"] = {region: np.array(v, np.int32) for region, v in header["members"].items()}
     catalog = Catalog(header.pop("ids"), RelatedGraph(**arrays), views, duration_s)
     trending = {region: np.array(v, np.int32) for region, v in header.pop("trending").items()}
-    clips = {source: Clip(*clip) for source, clip in header.pop("clips").items()}
+    clips = {Source.parse(name): Clip(*clip) for name, clip in header.pop("clips").items()}
     return BuiltCatalog(catalog, trending=trending, clips=clips, **header)
 
 

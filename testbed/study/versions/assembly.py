@@ -1,32 +1,24 @@
 """Makes a version from settings and ingredients: picks the caches and tabulates the policies."""
 
-import sys
-import types
-from collections.abc import Callable
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 
 from recommender.caches.static import nudger_cache, paper_cache, popular_cache
 from recommender.catalog.catalog import Catalog, default_cache_size
-from recommender.catalog.filling import Fill
-from recommender.catalog.graph import RelatedGraph
-from recommender.delivery.networks import single_routes
-from recommender.delivery.stars import qos_stars
-from recommender.policies.bfs import Bfs
-from recommender.policies.candidates import Policy, Related
-from recommender.policies.custom import Custom
-from recommender.policies.planning import Myopic, Optimal
-from recommender.policies.qoe import Qoe, Scoring
+from recommender.catalog.filling import enough_videos, fill_for
+from recommender.catalog.graph import RelatedGraph, own_first
+from recommender.catalog.regional import RegionalCatalog
+from recommender.catalog.similarity import split_weak
+from recommender.policies.context import Videos
+from recommender.recommending import NO_TABLE, CandidateTable, tabulate
 from testbed.errors import StudyError
-from testbed.settings.conditions import ArmSettings
-from testbed.settings.simulation import SimulationSettings
 from testbed.settings.study import StudySettings
+from testbed.study.catalogs.stored import TEXT_SIMILARITY, BuiltCatalog
 from testbed.study.versions.file import identified
 from testbed.study.versions.ingredients import Ingredients
-from testbed.study.versions.limits import refuse_large_tables, refuse_long_search
-from testbed.study.versions.situation import regional_lists, related_and_weak, situation_in
-from testbed.study.versions.version import Market, Version
+from testbed.study.versions.limits import TableLimit, refuse_long_search
+from testbed.study.versions.version import Version, policy_of, rules_of
 
 
 def make_version(settings: StudySettings, ingredients: Ingredients) -> Version:
@@ -34,8 +26,10 @@ def make_version(settings: StudySettings, ingredients: Ingredients) -> Version:
     alike: dict[tuple[bytes, bytes], list[str]] = {}
     for region, trending in built.trending.items():
         alike.setdefault((trending.tobytes(), built.own(region).tobytes()), []).append(region)
-    refuse_large_tables(settings, len(catalog), len(alike))
-    graph, weak = related_and_weak(settings, built)
+    limit = TableLimit(len(catalog), len(alike))
+    graph, weak = _related_and_weak(settings, built)
+    regionals = [_regional(settings, ingredients, names, graph, weak) for names in alike.values()]
+    details = built.details() if any(arm.own_code for arm in settings.arms.values()) else b""
     networks = ingredients.networks
     version = Version(
         id="",
@@ -46,13 +40,13 @@ def make_version(settings: StudySettings, ingredients: Ingredients) -> Version:
         graph=graph,
         duration_s=catalog.duration_s,
         regions=list(built.trending),
-        markets=[
-            _market(settings, ingredients, regions, graph, weak, len(alike))
-            for regions in alike.values()
-        ],
+        regionals=regionals,
+        tables=_tables(settings, ingredients, regionals, Videos(catalog.ids, details), limit),
         networks=networks,
-        scoring={arm: _scoring(settings, ingredients, arm) for arm in ingredients.weights},
-        policy_sources=ingredients.policy_sources,
+        star_map=ingredients.star_map,
+        stars_by_route=ingredients.stars_by_route,
+        bundles=ingredients.bundles,
+        details=details,
         notes={
             "related_from": built.related_from,
             **({"fallbacks": networks.fallbacks} if networks and networks.fallbacks else {}),
@@ -66,104 +60,87 @@ def cache_size(settings: StudySettings, own: np.ndarray) -> int:
     return default_cache_size(int(own.sum())) if size is None else min(size, len(own))
 
 
-def start_chances(
-    settings: SimulationSettings, catalog: Catalog, trending: np.ndarray, own: np.ndarray
-) -> np.ndarray:
-    """The chance that a simulated session starts on each video."""
-    if settings.start == "popular":
-        weights = np.nan_to_num(catalog.views) * own
+def start_chances(rule: str, catalog: Catalog, regional: RegionalCatalog) -> np.ndarray:
+    """The chance that a session starts on each video, by a `start` setting."""
+    if rule == "popular":
+        weights = np.nan_to_num(catalog.views) * regional.own
         if not weights.any():
-            raise StudyError('simulation.start is "popular", but the catalog has no views column.')
+            raise StudyError('start is "popular", but the catalog has no views column.')
     else:
-        weights = np.bincount(trending, minlength=len(catalog)).astype(float)
+        weights = np.bincount(regional.trending, minlength=len(catalog)).astype(float)
     return weights / weights.sum()
 
 
-def policy_of(arm: ArmSettings, source: str | None, ids: list[str], trending: np.ndarray) -> Policy:
-    reach: dict[str, Any] = arm.model_dump(include={"depth", "width"}, exclude_none=True)
-    match arm.policy:
-        case "related":
-            return Related()
-        case "bfs":
-            return Bfs(**reach)
-        case "myopic":
-            return Myopic(arm.floor, **reach)
-        case "optimal":
-            return Optimal(arm.floor, follow=arm.follow, **reach)
-        case "qoe":
-            return Qoe(**reach)
-        case "custom":
-            return Custom(_load_function(arm.function or "", source or ""), ids, trending)
+def _related_and_weak(
+    settings: StudySettings, built: BuiltCatalog
+) -> tuple[RelatedGraph, RelatedGraph | None]:
+    """The related lists and, where they come from text, the matches too weak to count."""
+    if built.related_from != TEXT_SIMILARITY:
+        return built.catalog.graph, None
+    return split_weak(built.catalog.graph, settings.catalog.min_similarity, built.categories)
 
 
-def _load_function(reference: str, source: str) -> Callable[..., Any]:
-    """Run the researcher's file as a module of its own. Its folder never joins sys.path."""
-    file, _, name = reference.rpartition(":")
-    module = sys.modules["qosrec_policy"] = types.ModuleType("qosrec_policy")
-    try:
-        exec(compile(source, file, "exec"), vars(module))
-    except Exception as error:
-        raise StudyError(f"{file} could not be loaded: {type(error).__name__}: {error}") from error
-    if not callable(function := getattr(module, name, None)):
-        raise StudyError(f"{file} defines no function named {name}.")
-    return function
-
-
-def _market(
+def _regional(
     settings: StudySettings,
     ingredients: Ingredients,
     regions: list[str],
     graph: RelatedGraph,
     weak: RelatedGraph | None,
-    markets: int,
-) -> Market:
-    built, cached = ingredients.built, ingredients.listed_cache
-    catalog, trending, own = built.catalog, built.trending[regions[0]], built.own(regions[0])
-    graph, fill = regional_lists(settings, built, graph, weak, trending, own)
-    if cached is None:
-        cached = _choose_cache(settings, catalog, graph, fill, trending, own).astype(np.int32)
-    situation = situation_in(settings, graph, fill, cached)
-    policies = {
-        name: policy_of(arm, ingredients.policy_sources.get(name), catalog.ids, trending)
-        for name, arm in settings.arms.items()
-    }
-    for name, policy in policies.items():
-        refuse_long_search(name, policy, situation, own, markets)
-    # The simulator asks the policy itself as the cache changes.
-    candidates = {
-        name: (Related() if settings.cache.changes else policy).candidates(situation)
-        for name, policy in policies.items()
-    }
-    return Market(regions, trending, own, graph, fill, cached, candidates)
+) -> RegionalCatalog:
+    """Related lists that the researcher gave stay as given."""
+    built, slate = ingredients.built, settings.session.slate
+    trending, own = built.trending[regions[0]], built.own(regions[0])
+    if built.related_from == TEXT_SIMILARITY:
+        graph = own_first(graph, own, enough_videos(slate))
+    groups = built.channels, built.categories
+    fill = fill_for(graph, trending, slate, weak=weak, groups=groups, own=own)
+    regional = RegionalCatalog(graph, fill, slate, trending, own, np.zeros(len(own), bool), regions)
+    cached = ingredients.listed_cache
+    is_cached = np.zeros(len(own), bool)
+    is_cached[_choose_cache(settings, built.catalog, regional) if cached is None else cached] = True
+    return replace(regional, is_cached=is_cached)
 
 
 def _choose_cache(
-    settings: StudySettings,
-    catalog: Catalog,
-    graph: RelatedGraph,
-    fill: Fill,
-    trending: np.ndarray,
-    own: np.ndarray,
+    settings: StudySettings, catalog: Catalog, regional: RegionalCatalog
 ) -> np.ndarray:
-    size, width = cache_size(settings, own), settings.cache.width
+    graph, trending = regional.graph, regional.trending
+    size, width = cache_size(settings, regional.own), settings.cache.width
     match settings.cache.rule:
         case "paper":
             return paper_cache(graph, catalog.views, trending, size, width)
         case "popular":
-            return popular_cache(catalog.views, size, own)
+            return popular_cache(catalog.views, size, regional.own)
         case "greedy":
-            slate, views = settings.session.slate, settings.session.views
-            start = start_chances(settings.simulation, catalog, trending, own)
-            return nudger_cache(graph, start, trending, size, slate, views, width, fill)
-    return np.zeros(0)
+            start, session = (
+                start_chances(settings.cache.start, catalog, regional),
+                settings.session,
+            )
+            return nudger_cache(
+                graph, start, trending, size, session.slate, session.views, width, regional.fill
+            )
+    return np.zeros(0, int)
 
 
-def _scoring(settings: StudySettings, ingredients: Ingredients, arm: str) -> Scoring:
-    stars = ingredients.stars.get(arm)
-    if stars is None:
-        ratios = np.array([settings.delivery_in(arm).stall_ratio])
-        stars = qos_stars(ingredients.star_map, ratios, np.zeros(1)).astype(np.float32)[:, None]
-    networks = ingredients.networks
-    routes = networks.routes if networks else single_routes(1, len(ingredients.built.catalog))
-    least, most = settings.arms[arm].interest_stars
-    return Scoring(ingredients.weights[arm], least, most, ingredients.star_map.best, stars, routes)
+def _tables(
+    settings: StudySettings,
+    ingredients: Ingredients,
+    regionals: list[RegionalCatalog],
+    videos: Videos,
+    limit: TableLimit,
+) -> list[dict[str, CandidateTable]]:
+    """Every limit is checked before the first table is made."""
+    tables = [dict.fromkeys(settings.arms, NO_TABLE) for _ in regionals]
+    jobs = []
+    for name, arm in settings.arms.items():
+        policy = policy_of(arm, ingredients.bundles.get(name), videos)
+        rules = rules_of(settings, arm)
+        for regional, own in zip(regionals, tables, strict=True):
+            after = policy.tabulated_after(regional, rules)
+            limit.add(len(after) * policy.table_width(regional, rules))
+            jobs.append((own, name, policy, regional, rules, after))
+            refuse_long_search(name, policy, regional, len(regionals))
+    # With a changing cache, the simulator asks the policy as it goes.
+    for own, name, *job in [] if settings.cache.changes else jobs:
+        own[name] = tabulate(*job)  # type: ignore[arg-type]
+    return tables

@@ -2,26 +2,32 @@
 
 import hashlib
 import json
+from collections import defaultdict
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from recommender.catalog.filling import Fill
-from recommender.catalog.graph import RelatedGraph, empty_graph
-from recommender.delivery.networks import Links, Routes, single_routes
-from recommender.policies.candidates import Candidates
-from recommender.policies.qoe import Scoring
+from recommender.catalog.graph import RelatedGraph
+from recommender.catalog.regional import RegionalCatalog
+from recommender.delivery.networks import Links, Routes
+from recommender.delivery.stars import StarMap
+from recommender.recommending import CandidateTable
+from recommender.slates import Candidates
 from testbed.errors import StudyError
 from testbed.files import read_arrays, write_arrays
 from testbed.settings.study import StudySettings
 from testbed.sources.media.probe import Clip
+from testbed.sources.source import Source, parse_all
+from testbed.study.own_code.bundle import Bundle
+from testbed.study.versions.earlier import upgrade
 from testbed.study.versions.networks import Networks
-from testbed.study.versions.situation import spare_of
-from testbed.study.versions.version import Market, Version
+from testbed.study.versions.version import Version
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 @dataclass(frozen=True)
@@ -40,7 +46,7 @@ def identified(version: Version) -> Version:
     digest = hashlib.sha256(json.dumps(header).encode())
     for name, array in arrays.items():
         digest.update(f"{name} {array.shape}".encode())
-        digest.update(np.ascontiguousarray(array).ravel().data)
+        digest.update(np.ascontiguousarray(array).ravel().view(np.uint8).data)
     return replace(version, id=digest.hexdigest()[:12])
 
 
@@ -54,61 +60,67 @@ def save_version(folder: Path, version: Version) -> None:
 
 def load_version(folder: Path, version_id: str) -> Version:
     header, arrays = _read(folder, version_id, ("",))
+    if header["format"] < FORMAT_VERSION:
+        upgrade(header, arrays)
+    parts: dict[str, dict[str, Any]] = defaultdict(dict)
+    for name, array in arrays.items():
+        prefix, _, last = name.rpartition("/")
+        parts[prefix][last] = array
 
-    def part(prefix: str) -> dict[str, Any]:
-        return {n.removeprefix(prefix): a for n, a in arrays.items() if n.startswith(prefix)}
-
-    settings = StudySettings.model_validate(header["settings"])
+    settings, graph = (
+        StudySettings.model_validate(header["settings"]),
+        RelatedGraph(**parts["graph"]),
+    )
     networks = None
     if stored := header["networks"]:
-        routes = Routes(**part("routes/"), named_hosts=stored.pop("named_hosts"))
-        networks = Networks(**stored, routes=routes, links=Links(**part("links/")))
-    routes = networks.routes if networks else single_routes(1, len(header["ids"]))
-    graph = RelatedGraph(**part("graph/"))
+        routes = Routes(**parts["routes"], named_hosts=stored.pop("named_hosts"))
+        networks = Networks(**stored, routes=routes, links=Links(**parts["links"]))
 
-    def market(index: int, regions: list[str]) -> Market:
-        trending, cached = arrays[f"trending/{index}"], arrays[f"cached/{index}"]
-        candidates = {a: Candidates(**part(f"candidates/{index}/{a}/")) for a in settings.arms}
-        if header["format"] == 1:
-            own, fill = np.ones(graph.size, bool), _format_1_fill(settings, graph.size, trending)
-        else:
-            own = arrays[f"own/{index}"]
-            fill = Fill(RelatedGraph(**part(f"fill/{index}/")), arrays[f"reserve/{index}"])
-        lists = RelatedGraph(**own_lists) if (own_lists := part(f"lists/{index}/")) else graph
-        return Market(regions, trending, own, lists, fill, cached, candidates)
+    def regional(index: int, regions: list[str]) -> RegionalCatalog:
+        lists = RelatedGraph(**own_lists) if (own_lists := parts[f"lists/{index}"]) else graph
+        fill = Fill(RelatedGraph(**parts[f"fill/{index}"]), arrays[f"reserve/{index}"])
+        trending, own = arrays[f"trending/{index}"], arrays[f"own/{index}"]
+        is_cached = np.zeros(graph.size, bool)
+        is_cached[arrays[f"cached/{index}"]] = True
+        return RegionalCatalog(
+            lists, fill, settings.session.slate, trending, own, is_cached, regions
+        )
 
+    def table(stored: dict[str, Any]) -> CandidateTable:
+        return CandidateTable(stored.pop("after"), Candidates(**stored))
+
+    def bundle(arm: str, files: list[str], **rest: Any) -> Bundle:
+        contents = (arrays[f"files/{arm}/{number}"].tobytes() for number in range(len(files)))
+        return Bundle(dict(zip(files, contents, strict=True)), **rest)
+
+    groups = list(enumerate(header["regionals"]))
     return Version(
         id=version_id,
         settings=settings,
+        sources=parse_all(header["sources"]),
         graph=graph,
         duration_s=arrays["duration_s"],
-        markets=[market(*numbered) for numbered in enumerate(header["markets"])],
+        regionals=[regional(index, regions) for index, regions in groups],
+        tables=[{a: table(parts[f"candidates/{n}/{a}"]) for a in settings.arms} for n, _ in groups],
         networks=networks,
-        scoring={
-            arm: Scoring(tuple(weights), low, high, best, arrays[f"stars/{arm}"], routes)
-            for arm, (weights, low, high, best) in header["scoring"].items()
-        },
-        clips={source: Clip(*clip) for source, clip in header.get("clips", {}).items()},
+        star_map=StarMap(**header["star_map"]),
+        stars_by_route=parts["stars"],
+        bundles={arm: bundle(arm, **stored) for arm, stored in header["bundles"].items()},
+        details=arrays["details"].tobytes(),
+        clips={Source.parse(source): Clip(*clip) for source, clip in header["clips"].items()},
         **{name: header[name] for name in _PLAIN_FIELDS},
     )
 
 
 def load_record(folder: Path, version_id: str) -> VersionRecord:
     header, arrays = _read(folder, version_id, ("cached/",))
-    markets = enumerate(header["markets"])
-    cached = {region: arrays[f"cached/{index}"] for index, names in markets for region in names}
+    groups = enumerate(header.get("regionals") or header["markets"])
+    cached = {region: arrays[f"cached/{index}"] for index, names in groups for region in names}
     networks = header["networks"]["names"] if header["networks"] else []
     return VersionRecord(header["settings"], header["notes"], header["ids"], networks, cached)
 
 
-_PLAIN_FIELDS = ("ids", "sources", "regions", "policy_sources", "notes")
-
-
-def _format_1_fill(settings: StudySettings, videos: int, trending: np.ndarray) -> Fill:
-    """Such a version tops up every list alike: trending videos, then others in catalog order."""
-    length = settings.session.slate + spare_of(settings) + 1
-    others = np.setdiff1d(np.arange(min(videos, length + len(trending))), trending)
-    return Fill(empty_graph(videos), np.r_[trending, others][:length].astype(np.int32))
+_PLAIN_FIELDS = ("ids", "regions", "notes")
 
 
 def _read(folder: Path, version_id: str, only: tuple[str, ...]) -> tuple[Any, dict[str, Any]]:
@@ -126,27 +138,33 @@ def _flatten(version: Version) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         "format": FORMAT_VERSION,
         "settings": version.settings.snapshot(),
         **{name: getattr(version, name) for name in _PLAIN_FIELDS},
-        "clips": version.clips,
-        "markets": [market.regions for market in version.markets],
-        "scoring": {arm: scoring[:4] for arm, scoring in version.scoring.items()},
+        "sources": list(map(cache(str), version.sources)),
+        "clips": {str(source): clip for source, clip in version.clips.items()},
+        "regionals": [regional.regions for regional in version.regionals],
+        "star_map": version.star_map._asdict(),
+        "bundles": {arm: vars(b) | {"files": list(b.files)} for arm, b in version.bundles.items()},
         "networks": None,
     }
-    arrays = {"duration_s": version.duration_s}
+    arrays = {"duration_s": version.duration_s, "details": np.frombuffer(version.details, np.uint8)}
 
     def add(prefix: str, table: Any) -> None:
         fields = table._asdict().items()
         arrays.update({f"{prefix}/{n}": a for n, a in fields if isinstance(a, np.ndarray)})
 
     add("graph", version.graph)
-    for index, market in enumerate(version.markets):
-        arrays[f"trending/{index}"], arrays[f"cached/{index}"] = market.trending, market.cached
-        arrays[f"own/{index}"], arrays[f"reserve/{index}"] = market.own, market.fill.reserve
-        add(f"fill/{index}", market.fill.lists)
-        if market.graph is not version.graph:
-            add(f"lists/{index}", market.graph)
-        for arm, candidates in market.candidates.items():
-            add(f"candidates/{index}/{arm}", candidates)
-    arrays |= {f"stars/{arm}": scoring.stars for arm, scoring in version.scoring.items()}
+    for index, regional in enumerate(version.regionals):
+        arrays[f"trending/{index}"], arrays[f"cached/{index}"] = regional.trending, regional.cached
+        arrays[f"own/{index}"], arrays[f"reserve/{index}"] = regional.own, regional.fill.reserve
+        add(f"fill/{index}", regional.fill.lists)
+        if regional.graph is not version.graph:
+            add(f"lists/{index}", regional.graph)
+        for arm, table in version.tables[index].items():
+            add(f"candidates/{index}/{arm}", table)
+            add(f"candidates/{index}/{arm}", table.candidates)
+    arrays |= {f"stars/{arm}": stars for arm, stars in version.stars_by_route.items()}
+    for arm, bundle in version.bundles.items():
+        for number, content in enumerate(bundle.files.values()):
+            arrays[f"files/{arm}/{number}"] = np.frombuffer(content, np.uint8)
     if networks := version.networks:
         add("routes", networks.routes)
         add("links", networks.links)

@@ -5,59 +5,77 @@ from pathlib import Path
 
 import numpy as np
 
-from analysis.tables import read_text
 from recommender.delivery.stars import StarMap
-from recommender.policies.qoe import RULES, Weights, weights_of
-from recommender.qoe_model import QoeModel
+from recommender.errors import RecommenderError
 from testbed.errors import StudyError
-from testbed.simulation.viewers.model import load_viewers
 from testbed.sources.videos import read_ids
+from testbed.sources.viewer_model import load_viewers
 from testbed.study.catalogs.stored import BuiltCatalog
 from testbed.study.folder import Study
+from testbed.study.own_code.bundle import MAX_BYTES, Bundle, bundle_of
+from testbed.study.own_code.naming import named_files
+from testbed.study.own_code.policies import METHODS
 from testbed.study.versions.networks import Networks, read_networks
 
 
 @dataclass(frozen=True)
 class Ingredients:
-    """The last three hold an entry for each arm that needs one."""
+    """The last two hold an entry for each arm that needs one."""
 
     built: BuiltCatalog
     listed_cache: np.ndarray | None
     star_map: StarMap
     networks: Networks | None
-    stars: dict[str, np.ndarray]
-    weights: dict[str, Weights]
-    policy_sources: dict[str, str]
+    stars_by_route: dict[str, np.ndarray]
+    bundles: dict[str, Bundle]
 
 
 def ingredient_files(study: Study) -> list[Path]:
-    settings = study.settings
+    settings, own = study.settings, []
     names = [settings.cache.file, settings.delivery.stars_from]
     if settings.network:
         names += [settings.network.table, settings.network.traces]
     for arm in settings.arms.values():
-        names += [arm.qos_model, arm.rank_by, (arm.function or "").rpartition(":")[0]]
-    return [study.root / name for name in names if name and name not in RULES]
+        names.append(arm.qos_model)
+        if arm.own_code:
+            own += sorted(named_files(study, arm.own_code, arm.files))
+        else:
+            names += arm.built_in().files()
+    return [*(study.root / name for name in names if name), *own]
 
 
 def read_ingredients(study: Study, built: BuiltCatalog) -> Ingredients:
-    settings = study.settings
     star_map = StarMap()
-    if name := settings.delivery.stars_from:
+    if name := study.settings.delivery.stars_from:
         star_map = load_viewers(study.input(name, "delivery.stars_from")).star_map()
-    arms = settings.arms.items()
+    bundles = {arm: _bundle(study, arm) for arm in study.settings.arms}
     return Ingredients(
         built,
         _listed_cache(study, built),
         star_map,
         *read_networks(study, built, star_map),
-        weights={name: _weights(study, name) for name, arm in arms if arm.policy == "qoe"},
-        policy_sources={
-            name: read_text(study.input(arm.function.rpartition(":")[0], f"arms.{name}.function"))
-            for name, arm in arms
-            if arm.function
-        },
+        bundles={arm: bundle for arm, bundle in bundles.items() if bundle.files},
     )
+
+
+def _bundle(study: Study, name: str) -> Bundle:
+    arm = study.settings.arms[name]
+    if arm.function:
+        return bundle_of(study, arm.function, arm.files, f"arms.{name}.function")
+    if arm.own_code:
+        bundle = bundle_of(study, arm.own_code, arm.files, f"arms.{name}.class", METHODS)
+        if "recommend" not in bundle.methods:
+            raise StudyError(f"{arm.own_code} has no method recommend(self, video, context).")
+        return bundle
+    policy = arm.built_in()
+    paths = {file: study.root / file for file in policy.files()}
+    usable = (file for file, p in paths.items() if p.is_file() and p.stat().st_size <= MAX_BYTES)
+    bundle = Bundle({file: paths[file].read_bytes() for file in usable})
+    try:
+        policy.with_files(bundle.files)
+    except RecommenderError as error:
+        raise StudyError(f"arms.{name}: {error}") from error
+    return bundle
 
 
 def _listed_cache(study: Study, built: BuiltCatalog) -> np.ndarray | None:
@@ -72,14 +90,3 @@ def _listed_cache(study: Study, built: BuiltCatalog) -> np.ndarray | None:
         more = f", nor are {len(unknown) - 1:,} others" if len(unknown) > 1 else ""
         raise StudyError(f"{path}: '{unknown[0][:80]}' is not an id in the catalog{more}.")
     return np.array([index[video] for video in dict.fromkeys(ids)], np.int32)
-
-
-def _weights(study: Study, arm: str) -> Weights:
-    rule = study.settings.arms[arm].rank_by
-    if rule in RULES:
-        return RULES[rule]
-    if not (study.root / rule).is_file():
-        raise StudyError(
-            f"arms.{arm}.rank_by is '{rule}', but should be {', '.join(RULES)} or a QoE model file."
-        )
-    return weights_of(QoeModel.load(study.root / rule))

@@ -26,8 +26,9 @@ def alike_arms(version: Version) -> list[str]:
 def _are_alike(version: Version, first: str, second: str) -> bool:
     settings = version.settings
     same_delivery = settings.delivery_in(first) == settings.delivery_in(second)
-    if settings.cache.changes and settings.cache.size != 0:
-        # Such a version holds no slates: they follow the cache as it runs.
+    has_class = settings.arms[first].is_class or settings.arms[second].is_class
+    if has_class or (settings.cache.changes and settings.cache.size != 0):
+        # Such a version holds no slates: they follow the session, or the cache as it runs.
         return settings.arms[first] == settings.arms[second]
     return all(
         [slot.video for slot in one] == [slot.video for slot in other]
@@ -43,9 +44,9 @@ def _sampled_views(
     settings, rng, views = version.settings, np.random.default_rng(0), 0
     while views < SAMPLED_VIEWS:
         region = version.regions[rng.integers(len(version.regions))]
-        market, pair = version.market_of[region], (first, second)
+        regional, pair = version.regional_of[region], (first, second)
         anywhere = settings.simulation.start == "popular"
-        video = int(rng.choice(np.flatnonzero(market.own) if anywhere else market.trending))
+        video = int(rng.choice(np.flatnonzero(regional.own) if anywhere else regional.trending))
         network = int(rng.choice(version.networks.by_region[region])) if version.networks else 0
         recommenders = [version.recommender(arm, region) for arm in pair]
         excluded: list[int] = []
@@ -57,7 +58,7 @@ def _sampled_views(
                 recommender.slate(video, excluded, seed=seed, network=network, rated=rated)
                 for recommender in recommenders
             )
-            yield one, other, bool(recommenders[0].situation.cached[video])
+            yield one, other, bool(regional.is_cached[video])
             if not one:
                 break
             excluded += [video] * settings.session.exclude_watched
@@ -67,12 +68,12 @@ def _sampled_views(
 
 
 def _cause(version: Version, first: str, second: str) -> str:
-    arms, markets = version.settings.arms, version.markets
+    arms, regionals = version.settings.arms, version.regionals
     if arms[first] == arms[second]:
         return "they have the same settings."
-    if not any(len(market.cached) for market in markets):
+    if not any(len(regional.cached) for regional in regionals):
         return "no video is cached. See [cache] in study.toml."
-    if all(market.own[market.cached].sum() == market.own.sum() for market in markets):
+    if all(regional.is_cached[regional.own].all() for regional in regionals):
         return "every video is cached. See [cache] in study.toml."
     return (
         f"they gave the same slate and playback at each of {SAMPLED_VIEWS:,} sampled views. "

@@ -9,9 +9,9 @@ import numpy as np
 
 from recommender.delivery.buffer import Player
 from recommender.delivery.networks import Links, Routes, single_routes, steady_links
-from recommender.delivery.stars import TYPICAL_DURATION_S, StarMap, network_stars, predicted_stars
+from recommender.delivery.stars import StarMap, network_stars, predicted_stars, typical_duration_s
 from testbed.errors import StudyError
-from testbed.settings.conditions import NetworkSettings
+from testbed.settings.delivery import NetworkSettings
 from testbed.study.catalogs.stored import BuiltCatalog
 from testbed.study.folder import Study
 
@@ -87,10 +87,7 @@ def read_networks(
     )
     models = _load_models(study, data)
     networks, cells, unknown = _route(_held_out(data, models), built, settings.scale)
-    durations = built.catalog.duration_s[~np.isnan(built.catalog.duration_s)]
-    duration_s = float(np.median(durations)) if len(durations) else TYPICAL_DURATION_S
-
-    playback = duration_s, player_of(settings), star_map
+    playback = typical_duration_s(built.catalog.duration_s), player_of(settings), star_map
     by_model = {}
     for name, model in models.items():
         by_model[name] = predicted_stars(model.predict(*cells), settings.scale, *playback)

@@ -11,6 +11,7 @@ from testbed.sessions.live import Visit
 from testbed.sessions.views import choosing, offers, viewing
 from testbed.sessions.views.tally import next_page_number, place_in
 from testbed.settings.fieldwork import RecruitmentSettings
+from testbed.sources.source import SourceKind
 from testbed.store import rows
 from testbed.web.site.pages import locale_of, pages
 
@@ -52,6 +53,7 @@ def _watch(visit: Visit) -> Page:
     view = rows.find_view(visit.connection, visit.session, visit.session.last_view)
     if viewing.awaits_its_file(visit, view):
         return _UNAVAILABLE
+    choosing.ask_if_unasked(visit, view)
     slate = offers.load_slate(view.slate)
     return "watch", {
         "view": view,
@@ -67,8 +69,8 @@ def _watch(visit: Visit) -> Page:
 def _player(visit: Visit, view: rows.Row) -> dict[str, Any]:
     """The settings of the watch page's script."""
     session, version = visit.session, visit.version
-    kind, _, source = version.sources[view.video].partition(":")
-    if kind == "file":
+    kind, source = version.sources[view.video]
+    if kind == SourceKind.FILE:
         file = {"version_id": version.id, "video": view.video, "height": view.height_px}
         source = url_for("media.video", **file)
     events = rows.events_of(visit.connection, view)
@@ -77,7 +79,7 @@ def _player(visit: Visit, view: rows.Row) -> dict[str, Any]:
         "key": f"{session.public_id}/{view.number}",
         "page": next_page_number(events, view.opened_at),
         "resumed": bool(events),
-        "youtube": kind == "youtube",
+        "youtube": kind == SourceKind.YOUTUBE,
         "source": None if view.playback_error else source,
         "duration_s": view.duration_s,
         "place": vars(place_in(events)),

@@ -11,6 +11,7 @@ from testbed.sessions.errors import Refused
 from testbed.sessions.joining import entry, withdrawal
 from testbed.sessions.joining.entry import Arrival, Kind
 from testbed.sessions.keys import derived_key
+from testbed.sources.source import SourceKind
 from testbed.store import rows
 from testbed.web.base import live_study
 from testbed.web.site.contents import completion
@@ -48,7 +49,7 @@ def welcome() -> ResponseReturnValue:
         action=_own_address(arrival.language),
         languages=[(code, language_name(code), _own_address(code)) for code in languages],
         recruited=bool(arrival.recruiter_id),
-        youtube="youtube" in live.current.source_kinds,
+        youtube=SourceKind.YOUTUBE in live.current.source_kinds,
     )
 
 

@@ -4,11 +4,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
+from urllib.parse import urlsplit
 
 from babel import Locale, UnknownLocaleError
 from flask import current_app, g, render_template, request, url_for
 
 from testbed.sessions.live import LiveStudy
+from testbed.sources.source import SourceKind
 from testbed.study.catalogs.stored import Listing, load_listing
 from testbed.study.media_files import thumbnail_file
 from testbed.study.versions.version import Version
@@ -56,9 +58,9 @@ class Pages:
 
     def card(self, version: Version, video: int) -> Card:
         title, byline = self._listing.get(version.ids[video]) or Listing(version.ids[video], "")
-        kind, _, place = version.sources[video].partition(":")
+        kind, place = version.sources[video]
         thumbnail = None
-        if kind == "youtube":
+        if kind == SourceKind.YOUTUBE:
             thumbnail = f"https://i.ytimg.com/vi/{place}/mqdefault.jpg"
         elif self._has_thumbnail(version.id, video):
             thumbnail = url_for("media.thumbnail", version_id=version.id, video=video)
@@ -108,9 +110,9 @@ def _clock(duration_s: float) -> str:
 
 
 def _policy_of(version: Version) -> str:
-    more = dict(YOUTUBE_SOURCES) if "youtube" in version.source_kinds else {}
-    if "url" in version.source_kinds:
+    more = dict(YOUTUBE_SOURCES) if SourceKind.YOUTUBE in version.source_kinds else {}
+    if SourceKind.URL in version.source_kinds:
         # Hosts of video files often redirect to others, which cannot be known beforehand.
-        schemes = {source.split(":")[1] for source in version.sources if source.startswith("url:")}
+        schemes = {urlsplit(place).scheme for place in version.places(SourceKind.URL)}
         more["media-src"] = {"https:", *(f"{scheme}:" for scheme in schemes)}
     return content_policy(more)

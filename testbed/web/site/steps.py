@@ -19,6 +19,9 @@ blueprint = Blueprint("steps", __name__)
 def current(**more: object) -> str:
     with live_study().reading(_token()) as visit:
         template, values = page_due(visit)
+    if visit.afterwards:
+        # The slate has only now been settled.
+        return current(**more)
     language = visit.session.language
     return pages().render(template, visit.version, language, visit=visit, **values, **more)
 

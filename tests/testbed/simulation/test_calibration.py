@@ -6,7 +6,7 @@ import pytest
 from analysis import load_data
 from testbed.errors import StudyError
 from testbed.simulation.viewers.calibration import calibrate
-from testbed.simulation.viewers.model import DEFAULT_FILE, load_viewers
+from testbed.sources.viewer_model import DEFAULT_FILE, load_viewers
 from tests.studies import Participant, app_of, set_settings, write_study
 
 
@@ -23,7 +23,8 @@ def test_known_parameters_are_recovered(tmp_path, qosrec):
         "nudged_odds": 0.6,
         "watched_odds": 0.5,
     }
-    truth |= {"quit_first": 0.1, "quit_later": 0.25}
+    truth |= {"quit_first": 0.1, "quit_later": 0.25, "quit_last": 0.2}
+    truth["rated_before_quitting"] = [0.5, 0.3, 0.0, 0.1]
     truth["ratings"]["interest"] |= {"cuts": [-1.5, -0.5, 0.4, 1.5], "person_sd": 0.5}
     truth["ratings"]["qor"] |= {"weights": {"nudged_share": -1.0}, "person_sd": 1.2}
     truth["ratings"]["qoe"]["weights"] = {"qos": 0.6, "interest": 0.2, "min": 0.4}
@@ -44,6 +45,8 @@ def test_known_parameters_are_recovered(tmp_path, qosrec):
         ("position_weights", 0.015),
         ("quit_first", 0.01),
         ("quit_later", 0.01),
+        ("quit_last", 0.02),
+        ("rated_before_quitting", 0.02),
         ("nudged_odds", 0.06),
         ("watched_odds", 0.08),
     ):
@@ -77,7 +80,7 @@ def test_a_pilot_that_is_too_small_is_refused(tmp_path, qosrec):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"version": 1', '"version": 2', "newer"),
+        ('"version": 2', '"version": 3', "newer"),
         ('"quit_first": 0', '"quit_first": 7', "quit_first"),
         ("{", "", "no usable"),
     ],

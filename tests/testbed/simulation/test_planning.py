@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 import pytest
@@ -24,7 +26,8 @@ def test_the_advised_size_has_the_promised_power_under_the_reports_own_test(stud
     other = Experiment.of(Study.open(study), seed=1)
 
     def repeated(size, result):
-        arms = [other.arm(arm).totals(600 * size, each_session=True) for arm in ("bfs", "related")]
+        runs = (other.arm(arm) for arm in ("bfs", "related"))
+        arms = [run.play(600 * size, each_session=True).totals for run in runs]
         return [
             difference(*pair, result)
             for pair in zip(*(np.split(a, 600) for a in arms), strict=True)
@@ -72,6 +75,31 @@ def test_an_interrupted_sweep_resumes_but_never_reuses_stale_points(study, monke
     assert resumed.equals(sweeping.sweep(study, VARY, 500, study / "whole", workers=1))
     set_settings(study, catalog={"generate": 900, "related_length": 12})
     assert not resumed.equals(sweeping.sweep(study, VARY, 500, study / "out", workers=1))
+
+
+def test_a_sweep_redoes_its_points_after_an_upgrade(study, tmp_path_factory, monkeypatch):
+    def already_done():
+        heard = []
+        options = {"workers": 1, "progress": lambda done, _: heard.append(done)}
+        sweeping.sweep(study, {"cache.size": [60]}, 50, study / "out", **options)
+        return heard[0]
+
+    source = tmp_path_factory.mktemp("installed") / "recommender" / "slates.py"
+    source.parent.mkdir()
+    source.write_text("size = 5")
+    monkeypatch.setattr("testbed.__file__", str(source))
+    assert [already_done(), already_done()] == [0, 1]
+    source.write_text("size = 6")
+    assert already_done() == 0
+
+
+def test_quitters_who_rate_nothing_call_for_more_participants(study):
+    def per_arm(**changes):
+        experiment = Experiment.of(Study.open(study))
+        viewers = experiment.viewers.model_copy(update=changes)
+        return participants_needed(replace(experiment, viewers=viewers), effect=0.2)[0].per_arm
+
+    assert per_arm() > 1.15 * per_arm(rated_before_quitting=(1.0, 1.0, 1.0, 1.0))
 
 
 def test_a_dask_cluster_gives_the_same_sweep(study, dask_scheduler):

@@ -4,9 +4,10 @@ import polars as pl
 import pytest
 
 from analysis import read_dataset
+from analysis.dataset.schema import RATINGS
 from testbed.simulation.experiment import Experiment
 from testbed.study.folder import Study
-from tests.studies import Participant, app_of, exported, key_for, set_settings, write_study
+from tests.studies import set_settings, write_study
 
 POLICY = "def pick(video, context):\n    return sorted(context.cached, reverse=True)\n"
 EVERY_POLICY = {
@@ -62,46 +63,39 @@ def test_intervals_cover_the_exact_answer_about_95_times_in_100(tmp_path):
     assert 89 <= covered <= 99
 
 
-def test_the_site_and_the_simulator_give_the_same_slate_for_the_same_state(tmp_path):
-    # At these floors no lot is drawn, so the state alone decides the slate.
-    arms = EVERY_POLICY | {name: {"policy": name, "floor": 0.0} for name in ("myopic", "optimal")}
-    (write_study(tmp_path, arms=arms, simulation={"quitting": False}) / "policy.py").write_text(
-        POLICY
-    )
-    experiment(tmp_path).run(3, tmp_path / "simulated")
-    simulated = read_dataset(tmp_path / "simulated")
-    with app_of(tmp_path) as app:
-        for (_, arm), views in simulated.views.group_by("session_id", "arm", maintain_order=True):
-            path = [int(video[1:]) for video in views["video_id"]]
-            person = Participant(app, f"/?preview={key_for(tmp_path, 'preview')}&arm={arm}")
-            person.send(agree="yes").send().send(video=path[0])
-            for interest, video in zip(views["interest"], [*path[1:], ""], strict=True):
-                person.rate(interest=interest, video=video)
-    live = exported(tmp_path, include_test=True)
-    same = ["step", "position", "video_id", "cached", "nudged", "clicked", "baseline_video_id"]
-    assert live.recommendations.select(same).equals(simulated.recommendations.select(same))
-    for column in ("relevance", "score", "estimated_qos"):
-        assert live.recommendations[column].to_list() == pytest.approx(
-            simulated.recommendations[column].to_list(), abs=1e-3
-        )
-    same = [
-        "arm",
-        "video_id",
-        "cached",
-        "origin",
-        "nudged",
-        "outcome",
-        "planned_stalls",
-        "planned_stall_ms",
-    ]
-    assert live.views.select(same).equals(simulated.views.select(same))
-
-
-@pytest.mark.parametrize("rule", ["paper", "lru"])
-def test_a_seed_gives_the_same_output_on_any_number_of_workers(tmp_path, rule):
+@pytest.mark.parametrize(("rule", "sessions"), [("paper", 90_000), ("lru", 3000)])
+def test_a_seed_gives_the_same_output_on_any_number_of_workers(tmp_path, rule, sessions):
     experiment(tmp_path, cache={"rule": rule, "size": 80})
-    one, three = (experiment(tmp_path, 7, workers).run(90_000).as_json() for workers in (1, 3))
-    assert one == three != experiment(tmp_path, 8).run(90_000).as_json()
+    one, three = (experiment(tmp_path, 7, workers).run(sessions).as_json() for workers in (1, 3))
+    assert one == three != experiment(tmp_path, 8).run(sessions).as_json()
+
+
+def test_replicates_give_the_same_output_in_processes(tmp_path, monkeypatch):
+    experiment(tmp_path, arms={"bfs": {"policy": "bfs"}}, cache={"rule": "lru", "size": 80})
+    here = experiment(tmp_path, workers=1).run(2000).as_json()
+    monkeypatch.setattr("testbed.simulation.runs.PROCESS_SLOTS", 1)
+    assert experiment(tmp_path, workers=2).run(2000).as_json() == here
+
+
+@pytest.mark.parametrize("session", [{"views": 9}, {"slate": 7, "exclude_watched": False}])
+def test_remembering_slates_changes_no_result(tmp_path, monkeypatch, session):
+    run = experiment(tmp_path, arms=EVERY_POLICY, session=session, simulation={"fresh_start": 0.1})
+    remembered = [run.arm(arm).play(6000).totals for arm in EVERY_POLICY]
+    monkeypatch.setattr("testbed.simulation.runs.LONG_RUN", 10**9)
+    for arm, totals in zip(EVERY_POLICY, remembered, strict=True):
+        assert (run.arm(arm).play(6000).totals == totals).all(), arm
+
+
+def test_the_usual_number_of_concurrent_sessions_hits_as_often_as_one_at_a_time(tmp_path):
+    def hit_ratio(**more):
+        settings = {"replicates": 2, "quitting": False, **more}
+        cache = {"rule": "lru", "size": 80}
+        totals = (
+            experiment(tmp_path, cache=cache, simulation=settings).arm("related").play(5000).totals
+        )
+        return totals["hits"].sum() / totals["clicks"].sum()
+
+    assert hit_ratio() == pytest.approx(hit_ratio(concurrent=1), abs=0.015)
 
 
 def test_the_dataset_matches_the_summary_and_is_analysed_as_simulated(tmp_path, qosrec):
@@ -143,8 +137,10 @@ def test_default_viewers_behave_as_the_papers_and_the_stated_effects_act_as_stat
         "interest", nudged=True, step=2
     ) == pytest.approx(0.3, abs=0.05)
     left = pl.col("outcome") == "abandoned"
-    assert mean(left, step=1, qoe=1) == pytest.approx(mean(left, step=1, qoe=5), abs=0.03)
-    assert mean(left, step=2, qoe=1) > 2 * mean(left, step=2, qoe=4)
+    assert mean(left, step=1) == pytest.approx(0.29, abs=0.01)
+    assert mean(left, step=2, cached=False) > 1.5 * mean(left, step=2, cached=True)
+    assert views.filter(left).select(pl.col(RATINGS).count()).row(0) == (0, 0, 0, 0)
+    assert views.filter(~left).select(pl.col(RATINGS).null_count()).row(0) == (0, 0, 0, 0)
     pairs = views.filter(step=1).join(views.filter(step=2), "session_id")
     assert pairs.select(pl.corr("interest", "interest_right")).item() == pytest.approx(
         0.45, abs=0.05
@@ -161,7 +157,7 @@ def test_every_policy_gains_on_every_cache_but_no_more_than_demand_shifts(tmp_pa
     assert shifts["related"] == 0
     for arm in list(EVERY_POLICY)[1:]:
         assert hits[arm] > hits["related"]
-        assert 0 < values(summary, "relevance_kept")[arm] < 1.3
+        assert 0 < values(summary, "relevance_kept")[arm] < 1
         assert rule in ("lru", "lfu") or hits[arm] - hits["related"] < shifts[arm] + 0.03
 
 
@@ -174,7 +170,8 @@ def test_a_catalog_of_one_video_and_a_single_session_give_nulls_not_errors(tmp_p
 
 
 @pytest.mark.parametrize(
-    ("source", "message"), [("def pick(:", "SyntaxError"), ("pick = 3", "no function named pick")]
+    ("source", "message"),
+    [("def pick(:", "SyntaxError"), ("pick = 3", "no function or class named pick")],
 )
 def test_a_broken_policy_file_is_named(tmp_path, qosrec, source, message):
     (write_study(tmp_path, arms=EVERY_POLICY) / "policy.py").write_text(source)

@@ -1,76 +1,138 @@
 """Whatever the live site does in some state, the simulator does in that state too."""
 
-from collections import defaultdict
-from itertools import product
+import zlib
 
 import numpy as np
 import polars as pl
 import pytest
 
 from analysis import read_dataset
+from analysis.dataset.schema import RATINGS
+from recommender.compiled import draw
 from testbed import Experiment, Study
+from testbed.store.tables import sessions
 from tests.measured_networks import write_network_study
+from tests.own_code import BANDIT, HISTORY, add_examples, custom
 from tests.studies import Participant, app_of, exported, key_for, write_study
 
+# Its scores are a digest of all that it has been told. Only a real browser watches in real time.
+WITNESS = """
+import zlib
+
+def pick(video, context):
+    return sorted(context.cached, reverse=True)
+
+class Witness:
+    def __init__(self):
+        self.heard = []
+
+    def learn(self, view):
+        self.heard.append(view._replace(watched_s=0))
+
+    def recommend(self, video, context):
+        history = [view._replace(watched_s=0) for view in context.history]
+        person = context.region, context.network, context.answers, context.step, context.seed
+        state = context.baseline, sorted(context.excluded), sorted(context.cached), context.trending
+        known = self.heard, history, person, state, context.videos[video]
+        told = zlib.crc32(repr(known).encode())
+        others = context.random.sample(sorted(context.videos), 9)
+        return [(other, told % 10**6, context.qos(other) / 5) for other in others]
+"""
 ARMS = {
-    "bfs": {"policy": "bfs"},
-    "lottery": {"policy": "myopic", "floor": 0.9},
-    "qoe": {"policy": "qoe", "qos_model": "qos.model"},
+    "related": {},
+    "bfs": {"policy": "bfs", "depth": 3, "width": 4},
+    "capped": {"policy": "bfs", "max_nudged": 1, "shuffle": True},
+    "myopic": {"policy": "myopic", "floor": 0.9},
+    "optimal": {"policy": "optimal", "floor": 0.9},
+    "qoe": {"policy": "qoe"},
+    "function": {"policy": "custom", "function": "witness.py:pick"},
+    "witness": custom("witness.py:Witness"),
 }
-PLAYBACK = ("cached", "planned_startup_ms", "planned_stalls", "planned_stall_ms")
+SETTINGS = {
+    "regions": ["GR", "BR"],
+    "cache": {"file": "cached.txt"},
+    "session": {"views": 4, "slate": 3, "abandoned_after_s": 0},
+    "questions": [{"id": "age", "text": "Age?", "options": ["young", "old"]}],
+    "simulation": {"concurrent": 1},
+}
+PLAYBACK = ("cached", "duration_s", "planned_startup_ms", "planned_stalls", "planned_stall_ms")
 
 
-def happenings(dataset):
-    """For each state, the slates, playbacks and endings that were seen in it."""
-    slates = dataset.recommendations.group_by("session_id", "step").agg(
-        slate="video_id", marks="nudged", clicks=pl.sum("clicked")
-    )
-    sessions = dataset.sessions.select("session_id", "network", "status")
-    views = dataset.views.join(slates, ["session_id", "step"]).join(sessions, "session_id")
-    seen, history = defaultdict(set), ()
-    for view in views.sort("session_id", "step").iter_rows(named=True):
-        history = () if view["step"] == 1 else history
-        arm, network, video = view["arm"], view["network"], view["video_id"]
-        # Only the qoe policy looks at the network and the ratings.
-        state = (network, history) if arm == "qoe" else (None, tuple(v for v, _ in history))
-        seen["slate", arm, video, state].add((*view["slate"], *view["marks"]))
-        seen["playback", network, video].add(tuple(view[name] for name in PLAYBACK))
-        seen["ending", arm, view["step"]].add((view["outcome"], view["status"], view["clicks"]))
-        history += ((video, view["interest"]),)
-    return seen
+def fixed_beat(folder):
+    arms = ARMS | {"history": HISTORY, "bandit": BANDIT}
+    write_study(folder, **SETTINGS, arms=arms, delivery={"startup_ms": 700})
 
 
-def test_they_agree_with_quitting_networks_and_a_lottery(tmp_path):
-    write_network_study(
-        tmp_path,
-        arms=ARMS,
-        regions=["BR"],
-        catalog={"videos": "videos.csv", "related": "related.csv", "trending": 1},
-        cache={"file": "cached.txt"},
-        session={"views": 3, "slate": 3, "abandoned_after_s": 0},
-    )
+def measured_networks(folder):
+    with_model = {name: ARMS[name] | {"qos_model": "qos.model"} for name in ("qoe", "witness")}
+    write_network_study(folder, **SETTINGS, arms=ARMS | with_model)
+
+
+def traces(folder):
+    write_study(folder, **SETTINGS, arms=ARMS, network={"traces": "traces"})
+    (folder / "traces").mkdir()
+    for name, rates in enumerate(np.random.default_rng(0).integers(300, 5000, (3, 40))):
+        rows = (f"{second * 3},{kbps}" for second, kbps in enumerate(rates))
+        (folder / "traces" / f"{name}.csv").write_text("\n".join(["time_s,kbps", *rows]))
+
+
+def replay(app, folder, session, views, answer):
+    """Take part as a simulated viewer did, in a session with the same seed."""
+    arm, number = session["arm"], int(session["session_id"].rpartition("-")[2]) - 1
+    person = Participant(app, f"/?preview={key_for(folder, 'preview')}&arm={arm}").send(agree="yes")
+    with app.extensions["live_study"].database.write() as connection:
+        newest = sessions.c.region.is_(None)
+        seed = draw(draw(0, zlib.crc32(arm.encode())), number)
+        connection.execute(sessions.update().where(newest).values(seed=seed))
+    person.send(region=session["region"]).send(**{"answer-age": int(answer == "old")}).send()
+    path = [int(video[1:]) for video in views["video_id"]]
+    person.send(video=path[0])
+    for view, video in zip(views.iter_rows(named=True), [*path[1:], ""], strict=True):
+        if view["outcome"] != "abandoned":
+            person.send(**{name: view[name] for name in RATINGS}, video=video)
+
+
+@pytest.mark.parametrize("write", [fixed_beat, measured_networks, traces])
+def test_they_give_the_same_slates_and_playback_for_every_policy(tmp_path, write, monkeypatch):
+    # The site draws first choices with numpy, which takes no negative seed.
+    monkeypatch.setattr("testbed.sessions.views.offers.first_choices", lambda *_: range(6))
+    write(add_examples(tmp_path))
+    (tmp_path / "witness.py").write_text(WITNESS)
     (tmp_path / "cached.txt").write_text("\n".join(f"v{n}" for n in range(4, 40, 3)))
-    Experiment.of(Study.open(tmp_path)).run(6000, tmp_path / "simulated")
-    rng, link = np.random.default_rng(0), f"/?preview={key_for(tmp_path, 'preview')}&arm="
+    Experiment.of(Study.open(tmp_path)).run(6, tmp_path / "simulated")
+    simulated = read_dataset(tmp_path / "simulated")
+    answers = dict(simulated.answers.select("session_id", "answer").rows())
     with app_of(tmp_path) as app:
-        # Nobody leaves during the last video, since simulated viewers never do.
-        for arm, rated_views in product(ARMS, [0, 1, 3, 3] * 2):
-            person = Participant(app, link + arm).start()
-            for _ in range(rated_views):
-                person.rate(place=rng.integers(len(person.offered) or 1))
-        for _ in range(25):
-            Participant(app, link + "lottery").start()
-    live = happenings(exported(tmp_path, include_test=True))
-    simulated = happenings(read_dataset(tmp_path / "simulated"))
+        for session in simulated.sessions.iter_rows(named=True):
+            name = session["session_id"]
+            replay(
+                app, tmp_path, session, simulated.views.filter(session_id=name), answers.get(name)
+            )
+    live = exported(tmp_path, include_test=True)
 
-    assert {state: found for state, found in live.items() if not found <= simulated[state]} == {}
-    varied = {state[:2] for state, found in simulated.items() if len(found) > 1}
-    assert {kind for kind in varied if kind[0] != "ending"} == {("slate", "lottery")}
-    first_lot = ("slate", "lottery", "v0", (None, ()))
-    assert live[first_lot] == simulated[first_lot]
-    assert len(live[first_lot]) == 2
-    assert ("abandoned", "abandoned", 0) in live["ending", "qoe", 2]
-    assert any(plan[2] for state in live if state[0] == "playback" for plan in live[state])
+    for table, columns in {
+        "sessions": ("arm", "region", "network", "status", "views"),
+        "views": (
+            "step",
+            "video_id",
+            "origin",
+            "nudged",
+            "outcome",
+            "fallback",
+            *PLAYBACK,
+            *RATINGS,
+        ),
+        "recommendations": pl.exclude("session_id", "relevance", "baseline_relevance"),
+    }.items():
+        found, expected = (getattr(data, table).select(columns) for data in (live, simulated))
+        assert found.rows() == expected.rows(), table
+    for name in ("relevance", "baseline_relevance"):
+        assert np.allclose(live.recommendations[name], simulated.recommendations[name], atol=1e-4)
+    assert set(live.views["outcome"]) == {"continued", "completed", "abandoned"}
+    assert live.views["planned_stalls"].max() > 0
+    assert live.recommendations["probability"].count() > 0
+    lottery = Experiment.of(Study.open(tmp_path)).version.recommender("myopic", "GR")
+    assert len({str(lottery.slate(0, seed=seed)) for seed in range(20)}) == 2
 
 
 @pytest.mark.parametrize("rule", ["popular", "lru"])

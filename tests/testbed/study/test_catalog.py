@@ -29,13 +29,13 @@ def test_related_lists_come_from_titles_and_tags_where_none_are_given(tmp_path):
     made = built(tmp_path, videos_csv=table)
     assert related_to(made.version, "-a") == ["c", "007"]
     assert made.version.notes["related_from"] == "text similarity"
-    assert {len(market.cached) for market in made.version.markets} == {2}
+    assert {len(regional.cached) for regional in made.version.regionals} == {2}
 
 
 def test_each_region_has_its_own_trending_list_and_cache(tmp_path):
     table = "id,region,trending,views\na,GR,1,1\nb,GR,0,9\nb,BR,1,9\nc,BR,1,5\nd,,0,3"
     version = built(tmp_path, videos_csv=table).version
-    trending = {name: market.trending.tolist() for name, market in version.market_of.items()}
+    trending = {name: regional.trending.tolist() for name, regional in version.regional_of.items()}
     assert (version.ids, trending) == (["a", "b", "c", "d"], {"GR": [0], "BR": [1, 2]})
 
 
@@ -79,7 +79,7 @@ def test_a_version_changes_only_with_what_shapes_a_session(tmp_path, qosrec):
     assert load_listing(Study.open(tmp_path))["v7"].title == "Renamed"
     (tmp_path / "cached.txt").write_text("v1")
     assert "Sessions that have started keep theirs" in qosrec("catalog", "check", tmp_path)
-    assert len(load_version(tmp_path / "versions", first).markets[0].cached) == 20
+    assert len(load_version(tmp_path / "versions", first).regionals[0].cached) == 20
 
 
 def test_check_reports_unplayable_files_dead_ends_and_nudging(tmp_path, qosrec, clip):
@@ -140,7 +140,7 @@ def test_trending_tables_make_a_youtube_catalog_just_as_they_are(tmp_path, share
     set_settings(tmp_path, catalog={"videos": tables})
     version = built(tmp_path).version
     assert (version.regions, version.source_kinds) == (["US", "BR"], {"youtube"})
-    assert [len(market.trending) for market in version.markets] == [50, 50]
+    assert [len(regional.trending) for regional in version.regionals] == [50, 50]
     assert load_listing(Study.open(tmp_path))["oGn9wIG2FDU"].title == "Luísa Sonza - Boa Menina"
 
 
@@ -149,5 +149,5 @@ def test_a_list_of_ids_or_links_makes_a_youtube_catalog(tmp_path):
     ids = (
         "-bcdefghijk\nhttps://www.youtube.com/watch?v=ABCDEFGHIJK&t=3\nhttps://youtu.be/0123456789_"
     )
-    sources = built(tmp_path, ids_txt=ids).version.sources
+    sources = list(map(str, built(tmp_path, ids_txt=ids).version.sources))
     assert sources == ["youtube:-bcdefghijk", "youtube:ABCDEFGHIJK", "youtube:0123456789_"]

@@ -59,7 +59,9 @@ def test_true_values_drive_delivery_but_never_reach_the_recommender(tmp_path):
         changed = pl.when(seen).then("tp").otherwise(pl.col("tp") * factor)
         table.with_columns(changed).write_csv(tmp_path / "qos.csv")
         version = build(Study.open(tmp_path)).version
-        return version.recommender("qoe", "GR").slate(0), version.stall_plan("qoe", 2, 30.0, 0, 0.0)
+        return version.recommender("qoe", "GR").slate(0), version.delivery("qoe").stall_plan(
+            2, 30.0
+        )
 
     write_network_study(tmp_path)
     (slate, plan), (same_slate, slower_plan) = map(build_with_truth_times, (1, 0.1))

@@ -51,7 +51,7 @@ def test_a_truncated_or_damaged_file_never_crashes(tmp_path, name, cut, noise, r
         is_sound = any(word in str(error) for word in (".csv", ".txt", ".json", ".toml", "region"))
     else:
         arm = next(iter(version.settings.arms))
-        plan = version.stall_plan(arm, 0, 30.0, 0, 0.5)
+        plan = version.delivery(arm).stall_plan(0, 30.0)
         slate = version.recommender(arm, version.regions[0]).slate(0)
         is_sound = np.isfinite(plan.stalls).all() and all(
             0 < s.video < len(version.ids) for s in slate

@@ -28,7 +28,7 @@ def slate(version, video, arm="related", region=None):
 
 
 def reached(version, region=None, clicks=4):
-    met = set(version.market_of[region or version.regions[0]].trending.tolist())
+    met = set(version.regional_of[region or version.regions[0]].trending.tolist())
     for _ in range(clicks):
         met |= {slot.video for video in met for slot in slate(version, video, region=region)}
     return met
@@ -102,8 +102,8 @@ def test_each_real_chart_keeps_to_its_own_videos(tmp_path, shared_data, rule):
     for region, chart in charts.items():
         text = chart.read_text(encoding="utf-8")
         own = {index for index, video in enumerate(version.ids) if f'"{video}"' in text}
-        assert 50 <= len(version.market_of[region].cached) <= len(own) / 2
-        assert set(version.market_of[region].cached) <= own
+        assert 50 <= len(version.regional_of[region].cached) <= len(own) / 2
+        assert set(version.regional_of[region].cached) <= own
         assert reached(version, region, clicks=12) == own
         slots = [slot for video in own for slot in slate(version, video, "bfs", region)]
         assert {slot.video for slot in slots} <= own
@@ -141,7 +141,7 @@ def test_a_sparse_crawl_gains_no_hits_from_its_filling(tmp_path, shared_data, qo
 
     slots = [slot for video in range(len(version.ids)) for slot in slate(version, video)]
     fillers = [slot.video for slot in slots if slot.relevance == 0]
-    assert np.isin(fillers, version.markets[0].cached).mean() < 2 * 10 / len(version.ids)
+    assert np.isin(fillers, version.regionals[0].cached).mean() < 2 * 10 / len(version.ids)
     assert max(Counter(fillers).values()) < 50
 
 

@@ -38,7 +38,7 @@ def test_charts_are_paged_filtered_and_widened_within_the_stated_quota(youtube, 
     youtube.mishaps += [error(503, "backendError"), error(429, "rateLimitExceeded")]
     output = qosrec("catalog", "build", study)
     version = build(Study.open(study)).version
-    trending = [version.ids[video] for video in version.market_of["BR"].trending]
+    trending = [version.ids[video] for video in version.regional_of["BR"].trending]
     assert trending == [f"BR00{n:07}" for n in range(len(FAULTS), 50 + len(FAULTS))]
     assert {id[:4] for id in version.ids} >= {"US10", "BR20", "PLAY", "UC0_", "SRCH"}
     assert min(int(id[4:]) for id in version.ids) == len(FAULTS)
@@ -47,7 +47,7 @@ def test_charts_are_paged_filtered_and_widened_within_the_stated_quota(youtube, 
     assert "made for kids" in output
     own = {
         id[:4]
-        for id, is_own in zip(version.ids, version.market_of["BR"].own, strict=True)
+        for id, is_own in zip(version.ids, version.regional_of["BR"].own, strict=True)
         if is_own
     }
     assert own - {"SRCH"} == {"BR00", "BR10", "BR20", "PLAY", "UC0_", "UC1_", "UC2_"}
@@ -151,7 +151,7 @@ def test_a_refresh_changes_no_cache_or_list_whatever_is_built_after_it(youtube, 
         version = build(Study.open(tmp_path)).version
         recommender = version.recommender("bfs", "US")
         slates = [recommender.slate(video) for video in range(len(version.ids))]
-        return version.ids, version.markets[0].cached.tolist(), slates
+        return version.ids, version.regionals[0].cached.tolist(), slates
 
     settings = {"regions": ["US"], "youtube": {"pool": 100}, "cache": {"size": 60}}
     set_settings(tmp_path, **settings)

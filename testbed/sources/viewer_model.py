@@ -10,9 +10,9 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 from recommender.delivery.stars import StarMap
 from testbed.errors import StudyError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_BYTES = 100_000
-DEFAULT_FILE = Path(__file__).with_name("paper.json")
+DEFAULT_FILE = Path(__file__).with_name("paper_viewers.json")
 # What each rating depends on, besides the person. `impairment` runs from 0 for smooth playback
 # to 1, and `nudged_share` is that of the slate beside the video.
 PREDICTORS = {
@@ -67,6 +67,8 @@ class StarCurve(_Part):
 class ViewerModel(_Part):
     """`qoe_shares` are those of 1 to 5 stars in the views on which `quit_later` was measured.
 
+    `quit_last` is the chance of leaving during the last view. `rated_before_quitting` has the share
+    of quitters who gave each rating first. Models of version 1 have neither.
     `not_fitted` names the parts that the data could not fix, and that kept their default.
     """
 
@@ -83,6 +85,8 @@ class ViewerModel(_Part):
     watched_odds: Positive
     quit_first: Chance
     quit_later: Chance
+    quit_last: Chance = 0.0
+    rated_before_quitting: tuple[Chance, Chance, Chance, Chance] = (0.0, 0.0, 0.0, 0.0)
     qoe_shares: tuple[Chance, Chance, Chance, Chance, Chance]
     not_fitted: list[str] = []
 

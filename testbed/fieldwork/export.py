@@ -12,9 +12,10 @@ import sqlalchemy as sa
 
 from analysis import About, Dataset, DatasetWriter, load_data
 from analysis.dataset.manifest import FileFormat
-from analysis.dataset.schema import VIEWS
+from analysis.dataset.schema import ESTIMATE_DIGITS, VIEWS
 from analysis.tables import Columns
 from recommender.recommending import Slot
+from recommender.slates import ESTIMATES
 from testbed.errors import StudyError
 from testbed.fieldwork.copies import export_kind
 from testbed.sessions.views.offers import load_plan
@@ -25,6 +26,12 @@ from testbed.store.database import existing_database
 from testbed.study.folder import Study
 from testbed.study.versions.file import VersionRecord, load_record
 from testbed.study.versions.networks import network_assumptions
+
+_DECIMALS = 5
+_SLOT = pl.Struct(
+    {field.name: pl.Float64 for field in fields(Slot)}
+    | {"video": pl.Int64, "baseline": pl.Int64, "nudged": pl.Boolean}
+)
 
 
 @dataclass(frozen=True)
@@ -132,7 +139,8 @@ def _views(rows: pl.DataFrame) -> pl.DataFrame:
     )
     # No stall can be planned in a video whose length never became known.
     rows = rows.join(plans, "plan", "left", maintain_order="left").with_columns(
-        pl.when(pl.col("duration_s").is_not_null()).then(pl.col(names[1:]))
+        pl.when(pl.col("duration_s").is_not_null()).then(pl.col(names[1:])),
+        pl.col("relevance").round(_DECIMALS),
     )
     return _with_times(rows, "opened_at", "closed_at").select(
         column.name for column in VIEWS.columns if column.name in rows.columns
@@ -140,31 +148,28 @@ def _views(rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def _recommendations(rows: pl.DataFrame, ids: pl.Series, record: VersionRecord) -> pl.DataFrame:
-    numbers = pl.col("slate").str.replace_many(["true", "false"], ["1", "0"])
     slots = (
         rows.select(
             "session_id",
             "step",
             "region",
             "clicked_position",
-            slot=numbers.str.json_decode(pl.List(pl.List(pl.Float64))),
+            slot=pl.col("slate").str.json_decode(pl.List(_SLOT)),
         )
         .filter(pl.col("slot").list.len() > 0)
         .with_columns(position=pl.int_ranges(1, pl.col("slot").list.len() + 1))
         .explode("slot", "position")
-        .with_columns(
-            pl.col("slot").list.get(place, null_on_oob=True).alias(field.name)
-            for place, field in enumerate(fields(Slot))
-        )
-        .cast({"video": pl.Int64, "baseline": pl.Int64, "nudged": pl.Boolean})
+        .unnest("slot")
     )
     in_cache = (
         (pl.col("region") == region) & pl.col("video").is_in(cached.tolist())
         for region, cached in record.cached.items()
     )
     return slots.with_columns(
+        pl.col("relevance", "baseline_relevance").round(_DECIMALS),
+        pl.col(*ESTIMATES.names or ()).round_sig_figs(ESTIMATE_DIGITS),
         video_id=ids.gather(slots["video"]),
         baseline_video_id=ids.gather(slots["baseline"]),
         cached=pl.any_horizontal(in_cache),
         clicked=pl.col("position").eq_missing(pl.col("clicked_position")),
-    ).drop("region", "clicked_position", "slot", "video", "baseline")
+    ).drop("region", "clicked_position", "video", "baseline")

@@ -1,4 +1,4 @@
-"""Walks over related lists, which several policies share."""
+"""Searches through related lists, which filling and several policies share."""
 
 from typing import NamedTuple
 
@@ -7,12 +7,12 @@ import numpy as np
 from recommender.catalog.graph import LEAST_RELEVANCE, RelatedGraph
 from recommender.compiled import inlined, kernel
 
-# Marks a video that a walk has reached only through a filled slot. Its relevance is 0.
+# Marks a video that a search has reached only through a filled slot. Its relevance is 0.
 UNRELATED = 1e-30
 
 
 class Search(NamedTuple):
-    """How far a walk goes, and its working memory. `best` is all zero between walks."""
+    """How far a search goes, and its working memory. `best` is all zero between searches."""
 
     depth: int
     width: int
@@ -59,49 +59,6 @@ def insert_ranked(
         place -= 1
     videos[place], scores[place] = video, score
     return count + 1
-
-
-@inlined
-def find_cached(
-    graph: RelatedGraph,
-    video: int,
-    cached: np.ndarray,
-    search: Search,
-    skip: np.ndarray,
-    skipped: int,
-    found: np.ndarray,
-) -> int:
-    """Fill `found` with cached videos in breadth-first order, and return how many there are.
-
-    This is CABaRet's search (Kastanakis et al. 2018). It passes through the first `skipped`
-    videos of `skip` without listing them.
-    """
-    queue, queued = search.queue, search.best
-    queue[0], queued[video] = video, 1
-    head, tail, count = 0, 1, 0
-    for level in range(1, search.depth + 1):
-        level_end = tail
-        while head < level_end and count < len(found):
-            first = graph.start[queue[head]]
-            for edge in range(first, min(graph.start[queue[head] + 1], first + search.width)):
-                other = graph.related[edge]
-                if level < search.depth and not queued[other]:
-                    queue[tail], queued[other] = other, 1
-                    tail += 1
-                if (
-                    cached[other]
-                    and other != video
-                    and not contains(found, count, other)
-                    and not contains(skip, skipped, other)
-                ):
-                    found[count] = other
-                    count += 1
-                    if count == len(found):
-                        break
-            head += 1
-    for index in range(tail):
-        queued[queue[index]] = 0
-    return count
 
 
 @inlined
@@ -153,17 +110,6 @@ def forget(search: Search, count: int) -> None:
         search.best[search.queue[index]] = 0
 
 
-@inlined
-def look_up_relevance(
-    graph: RelatedGraph, video: int, search: Search, videos: np.ndarray, relevance: np.ndarray
-) -> None:
-    """Write the relevance of each of `videos` after `video`: 0 for one out of reach."""
-    reached = spread(graph, video, search)
-    for index in range(len(videos)):
-        relevance[index] = relevance_of(search, videos[index]) if videos[index] >= 0 else 0
-    forget(search, reached)
-
-
 def entries_read(graph: RelatedGraph, depth: int, width: int, videos: np.ndarray) -> float:
     """How many entries of related lists a search from one of `videos` reads, on average."""
     read = 0
@@ -179,33 +125,61 @@ def entries_read(graph: RelatedGraph, depth: int, width: int, videos: np.ndarray
 
 
 @kernel
-def relevance_table(graph: RelatedGraph, search: Search, videos: np.ndarray) -> np.ndarray:
+def relevance_after(
+    graph: RelatedGraph, search: Search, after: np.ndarray, videos: np.ndarray
+) -> np.ndarray:
+    """The relevance of each row of `videos` to its video of `after`: 0 for one out of reach."""
     relevance = np.zeros(videos.shape, np.float32)
-    for video in range(len(videos)):
-        if videos.shape[1] and videos[video, 0] >= 0:
-            look_up_relevance(graph, video, search, videos[video], relevance[video])
+    for row, video in enumerate(after):
+        if _are_neighbours(graph, video, videos[row], relevance[row]):
+            continue
+        reached = spread(graph, video, search)
+        for column, other in enumerate(videos[row]):
+            relevance[row, column] = relevance_of(search, other) if other >= 0 else 0
+        forget(search, reached)
     return relevance
+
+
+@inlined
+def _are_neighbours(
+    graph: RelatedGraph, video: int, others: np.ndarray, relevance: np.ndarray
+) -> bool:
+    """Whether the video's own list holds all the others, and so gives their relevance."""
+    for column, other in enumerate(others):
+        edge, end = graph.start[video], graph.start[video + 1]
+        if other < 0:
+            break
+        while edge < end and graph.related[edge] != other:
+            edge += 1
+        if edge == end:
+            return False
+        relevance[column] = graph.relevance[edge]
+    return True
 
 
 @kernel
 def most_relevant(
-    graph: RelatedGraph, search: Search, cached: np.ndarray, length: int, more_cached: int
+    graph: RelatedGraph,
+    search: Search,
+    after: np.ndarray,
+    is_cached: np.ndarray,
+    length: int,
+    more_cached: int,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """For each video, the `length` most relevant within reach, then up to `more_cached` others
-    that are cached. Rows are in falling relevance and padded with -1."""
-    size = len(graph.start) - 1
-    videos = np.full((size, length + more_cached), -1, np.int32)
+    """For each video of `after`, the `length` most relevant within reach, then up to `more_cached`
+    others that are cached. Rows are in falling relevance and padded with -1."""
+    videos = np.full((len(after), length + more_cached), -1, np.int32)
     relevance = np.zeros(videos.shape, np.float32)
-    for video in range(size):
+    for index, video in enumerate(after):
         reached = spread(graph, video, search)
-        row, scores = videos[video, :length], relevance[video, :length]
+        row, scores = videos[index, :length], relevance[index, :length]
         count = 0
         for other in search.queue[:reached]:
             count = insert_ranked(row, scores, count, other, relevance_of(search, other))
-        rest, rest_scores = videos[video, length:], relevance[video, length:]
+        rest, rest_scores = videos[index, length:], relevance[index, length:]
         extra = 0
         for other in search.queue[:reached]:
-            if cached[other] and not contains(row, count, other):
+            if is_cached[other] and not contains(row, count, other):
                 extra = insert_ranked(rest, rest_scores, extra, other, relevance_of(search, other))
         forget(search, reached)
     return videos, relevance

@@ -1,0 +1,1 @@
+"""A researcher's policy class on the live site."""

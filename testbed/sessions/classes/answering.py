@@ -1,0 +1,197 @@
+"""The process in which a policy class runs, so that nothing it does can stop the site."""
+
+import math
+import os
+import shutil
+import signal
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from multiprocessing import parent_process
+from multiprocessing.connection import Connection
+from typing import Any
+
+from recommender.policies.context import SessionContext
+from recommender.policies.custom import CustomClass
+from recommender.sessions import one_session
+from testbed.errors import StudyError
+from testbed.sessions.classes.messages import ERROR, OVERRUN, Reply, SlateRequest
+from testbed.store import feedback
+from testbed.store.database import Database
+from testbed.study.folder import Study
+from testbed.study.own_code.policies import BundledClass
+from testbed.study.versions.file import load_version
+from testbed.study.versions.version import Version
+
+# The process counts as hung, and is replaced, once it takes longer than this: to load, to learn
+# from one view, and to stop after an overrun.
+LOADING_S, LEARNING_S, STOPPING_S = 300, 60, 2
+# While nobody asks, it learns what other workers have stored. An old version's ends in time.
+IDLE_CHECK_S, IDLE_LIFE_S = 1, 600
+
+
+class _Overrun(BaseException):
+    """Not an Exception, so that the policy's own handlers let it through."""
+
+
+@dataclass
+class _Learner:
+    """`heard` is the place of the last view that it learnt from. `problem` is yet to be told."""
+
+    policy: BundledClass
+    erasures: int = 0
+    heard: int = 0
+    problem: str | None = None
+
+
+class _Answerer:
+    """Participants, previews and bots each teach a learner of their own."""
+
+    def __init__(self, study: Study, version_id: str, arm: str, hung_at: Any) -> None:
+        self._version, self._arm = load_version(study.versions, version_id), arm
+        self._database, self._hung_at = Database.of(study), hung_at
+        self._learners: dict[str, _Learner] = {}
+        compile_ahead(self._version, arm)
+        self._learner("participant")
+
+    def answer(self, request: SlateRequest) -> Reply:
+        learner = self._learner(request.kind)
+        if problem := learner.problem:
+            learner.problem = None
+            return Reply(None, ERROR, problem)
+        settings, person = self._version.settings, request.participant
+        earlier = [(-1, view.relevance, view.interest) for view in person.history]
+        session = one_session(
+            request.video, request.barred, earlier, seed=request.seed, network=request.network
+        )._replace(participants=[person])
+        recommender = self._version.recommender(self._arm, person.region)
+        limit_s = settings.arms[self._arm].time_limit_s
+        self._allow(limit_s + STOPPING_S)
+        try:
+            with _interrupted_after(limit_s):
+                return Reply(recommender.using(learner.policy).slate_of(session))
+        except _Overrun:
+            return Reply(None, OVERRUN, f"recommend() took over time_limit_s, {limit_s:g} s.")
+
+    def keep_learning(self) -> None:
+        for kind in list(self._learners):
+            self._learner(kind)
+
+    def _learner(self, kind: str) -> _Learner:
+        """With all that is stored learnt, in order. After an erasure it starts again."""
+        if not self._version.policy(self._arm).learns:
+            return self._learners.get("participant") or self._new_learner("participant", 0)
+        name = feedback.learner_name(self._version.id, self._arm, kind)
+        self._allow(LEARNING_S)
+        learner = self._learners.get(kind)
+        while True:
+            with self._database.read() as connection:
+                erasures = feedback.erasures(connection, name)
+                is_sound = learner and learner.erasures == erasures
+                views = feedback.since(
+                    connection, name, learner.heard if learner and is_sound else 0
+                )
+            learner = learner if learner and is_sound else self._new_learner(kind, erasures)
+            for learner.heard, view in views:
+                self._allow(LEARNING_S)
+                try:
+                    learner.policy.hear(view)
+                except StudyError as error:
+                    learner.problem = str(error)
+            if len(views) < feedback.READ_AT_ONCE:
+                return learner
+
+    def _new_learner(self, kind: str, erasures: int) -> _Learner:
+        self._allow(LOADING_S)
+        policy = self._version.policy(self._arm).untrained()
+        assert isinstance(policy, BundledClass)
+        _ = policy.instance
+        learner = self._learners[kind] = _Learner(policy, erasures)
+        return learner
+
+    def _allow(self, seconds: float) -> None:
+        self._hung_at.value = time.monotonic() + seconds
+
+
+def answer_requests(
+    study: Study,
+    version_id: str,
+    arm: str,
+    stays: bool,
+    folder: str,
+    pipe: Connection,
+    hung_at: Any,
+) -> None:
+    """Reply once when ready, and then to each request, until the worker has gone."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    tempfile.tempdir = folder
+    threading.Thread(target=_end_with_the_worker, args=[folder], daemon=True).start()
+    answerer: _Answerer | None = None
+
+    def reply_to(request: SlateRequest | None) -> Reply:
+        nonlocal answerer
+        try:
+            answerer = answerer or _Answerer(study, version_id, arm, hung_at)
+            if request:
+                return answerer.answer(request)
+            answerer.keep_learning()
+            return Reply()
+        except Exception as error:
+            problem = str(error) if isinstance(error, StudyError) else repr(error)
+            return Reply(None, ERROR, problem)
+        finally:
+            hung_at.value = math.inf
+
+    with suppress(EOFError, OSError):
+        pipe.send(reply_to(None))
+        asked_at = time.monotonic()
+        while stays or time.monotonic() < asked_at + IDLE_LIFE_S:
+            if pipe.poll(IDLE_CHECK_S):
+                pipe.send(reply_to(pipe.recv()))
+                asked_at = time.monotonic()
+            elif answerer:
+                reply_to(None)
+
+
+def compile_ahead(version: Version, arm: str) -> None:
+    """Load every kernel that a class may need, so that none counts against its time."""
+
+    class AsksEverything:
+        def recommend(self, video: str, context: SessionContext) -> list[str]:
+            uncached = next(
+                (other for other in context.videos if other not in context.cached), video
+            )
+            return [other for other in (uncached, *context.related(video)) if context.qos(other)]
+
+    for regional in version.regionals:
+        recommender = version.recommender(arm, regional.regions[0])
+        recommender.using(CustomClass(AsksEverything, version.videos)).slate(0)
+
+
+def _end_with_the_worker(folder: str) -> None:
+    if worker := parent_process():
+        worker.join()
+        shutil.rmtree(folder, ignore_errors=True)
+        os._exit(0)
+
+
+@contextmanager
+def _interrupted_after(seconds: float) -> Iterator[None]:
+    """Windows has no such timer. There, and in code that ignores it, the process is replaced."""
+    if sys.platform == "win32":
+        yield
+        return
+
+    def interrupt(*_: object) -> None:
+        raise _Overrun
+
+    signal.signal(signal.SIGALRM, interrupt)
+    signal.setitimer(signal.ITIMER_REAL, seconds)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)

@@ -1,0 +1,79 @@
+"""A view of an arm with a policy class: asking for its slate, and storing what came of it.
+
+The class is asked between two transactions, so a slow one holds up no other write. The view opens
+with the baseline, marked as unasked, and no page shows it until that mark is gone.
+"""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any
+
+from recommender.recommending import Slot
+from recommender.views import Participant, View
+from testbed.sessions.classes.messages import UNASKED, SlateRequest
+from testbed.sessions.live import LiveStudy, Visit
+from testbed.sessions.stages import questions_at
+from testbed.sessions.views import offers
+from testbed.store import feedback, rows
+from testbed.study.media_files import dead_videos
+
+LONGEST_PROBLEM = 500
+
+
+def ask_afterwards(visit: Visit, number: int, video: int, earlier: Sequence[rows.Row]) -> None:
+    """Ask for the slate of view `number`, once this transaction is over."""
+    session, version = visit.session, visit.version
+    person = _participant(visit)
+    person.history = feedback.history(visit.connection, session) if number > 1 else ()
+    barred = offers.barred_videos(version, earlier, dead_videos(visit.study, version))
+    request = SlateRequest(session.kind, person, video, barred, session.seed, session.network or 0)
+    visit.afterwards.append(partial(_ask, session, number, request))
+
+
+def store_feedback(
+    visit: Visit, view: Mapping[str, Any], slate: Sequence[Slot], position: int | None
+) -> None:
+    """The view as it stands when it is submitted. Late events change neither this nor a learner."""
+    session, version, person = visit.session, visit.version, _participant(visit)
+    plan, offered = offers.load_plan(view["plan"]), tuple(version.ids[s.video] for s in slate)
+    known = {
+        **view,
+        "video": version.ids[view["video"]],
+        "position": view["position"] if view["origin"] == "slate" else None,
+        "nudged": bool(view["nudged"]),
+        "startup_ms": plan.startup_ms,
+        "stalls": len(plan.stalls),
+        "stall_ms": sum(length_ms for _, length_ms in plan.stalls),
+        "slate": offered,
+        "clicked": offered[position - 1] if position else None,
+        "region": person.region,
+        "network": person.network,
+        "answers": person.answers,
+    }
+    finished = View._make(known[name] for name in View._fields)
+    name = feedback.learner_name(version.id, session.arm, session.kind)
+    learner = name if version.policy(session.arm).learns else None
+    feedback.store(visit.connection, session, view["number"], finished, learner)
+
+
+def _participant(visit: Visit) -> Participant:
+    session, networks = visit.session, visit.version.networks
+    has_answers = questions_at(visit.version, "before")
+    answers = rows.answers_of(visit.connection, session) if has_answers else {}
+    return Participant(
+        session.region, networks.names[session.network] if networks else None, answers
+    )
+
+
+def _ask(session: rows.Row, number: int, request: SlateRequest, live: LiveStudy) -> None:
+    reply = live.class_process(session.version, session.arm).ask(request)
+    values = {"fallback": reply.fallback, "problem": reply.problem and _storable(reply.problem)}
+    if reply.slate is not None:
+        values["slate"] = offers.dump_slate(reply.slate)
+    with live.database.write() as connection:
+        rows.replace_offer(connection, session, number, UNASKED, **values)
+
+
+def _storable(problem: str) -> str:
+    """PostgreSQL holds no NUL, and no database holds half of a surrogate pair."""
+    return problem[:LONGEST_PROBLEM].replace("\0", "").encode(errors="replace").decode()

@@ -1,0 +1,1 @@
+"""Collectors hear each step of the loop, and measure or record it."""

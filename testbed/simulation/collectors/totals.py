@@ -1,0 +1,85 @@
+"""Sums over groups of sessions. Every result is a ratio of two of them."""
+
+import math
+
+import numpy as np
+
+from recommender.compiled import lean_kernel
+from recommender.sessions import SLATE
+from recommender.step import COMPLETED, Step
+
+_COUNTS = (
+    *("sessions", "completed", "views", "clicks", "hits", "filled_clicks", "filled_hits"),
+    *("slots", "cached_slots", "nudged_slots", "filled_slots", "stalled_views", "stall_ms"),
+    *("interest", "qos", "qor", "qoe", "interest_given", "qos_given", "qor_given", "qoe_given"),
+)
+_AMOUNTS = ("relevance_kept", "baseline_relevance", "clicked_relevance", "content_ms")
+TOTALS = np.dtype([(name, np.int64) for name in _COUNTS] + [(n, np.float64) for n in _AMOUNTS])
+
+
+class Totals:
+    """`rows` has a TOTALS for each `group` consecutive sessions of those with these numbers."""
+
+    def __init__(self, numbers: range, group: int) -> None:
+        self._first, self._group = numbers.start, group
+        self.rows = np.zeros(math.ceil(len(numbers) / group), TOTALS)
+
+    def collect(self, step: Step) -> None:
+        happened = step.sessions.now, step.slates.records, step.playback, step.responses
+        _add(*happened, step.sessions.step == 1, self._first, self._group, self.rows)
+
+
+@lean_kernel
+def _add(
+    now: np.ndarray,
+    slates: np.ndarray,
+    playback: np.ndarray,
+    responses: np.ndarray,
+    is_first_step: bool,
+    first: int,
+    group: int,
+    rows: np.ndarray,
+) -> None:
+    row, end = 0, first
+    for index in range(len(now)):
+        session, slate, played, response = (
+            now[index],
+            slates[index],
+            playback[index],
+            responses[index],
+        )
+        if session["number"] >= end:
+            row = (session["number"] - first) // group
+            end = first + (row + 1) * group
+        total = rows[row]
+        total["sessions"] += is_first_step
+        total["completed"] += response["outcome"] == COMPLETED
+        total["views"] += 1
+
+        if session["origin"] == SLATE:
+            is_filled = session["relevance"] == 0
+            total["clicks"] += 1
+            total["hits"] += session["cached"]
+            total["filled_clicks"] += is_filled
+            total["filled_hits"] += is_filled & session["cached"]
+            total["clicked_relevance"] += session["relevance"]
+
+        total["slots"] += slate["size"]
+        total["cached_slots"] += slate["cached_slots"]
+        total["nudged_slots"] += slate["nudged_slots"]
+        total["filled_slots"] += slate["filled_slots"]
+        total["relevance_kept"] += slate["relevance_kept"]
+        total["baseline_relevance"] += slate["baseline_total"]
+
+        total["stalled_views"] += played["stalls"] > 0
+        total["stall_ms"] += played["stall_ms"]
+        total["content_ms"] += 1000 * played["duration_s"]
+
+        total["interest"] += response["interest"]
+        total["qos"] += response["qos"]
+        total["qor"] += response["qor"]
+        total["qoe"] += response["qoe"]
+        total["interest_given"] += response["interest"] > 0
+        total["qos_given"] += response["qos"] > 0
+        total["qor_given"] += response["qor"] > 0
+        total["qoe_given"] += response["qoe"] > 0

@@ -1,1 +1,0 @@
-"""The compiled walk of simulated sessions, and what runs it."""
