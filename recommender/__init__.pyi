@@ -15,12 +15,12 @@ from .delivery.plans import StallPlan as StallPlan
 from .delivery.stars import StarMap as StarMap
 from .demand import session_demand as session_demand
 from .errors import RecommenderError as RecommenderError
+from .policies.answers import Recommendation as Recommendation
 from .policies.bfs import Bfs as Bfs
 from .policies.context import PolicyContext as PolicyContext
 from .policies.context import SessionContext as SessionContext
 from .policies.custom import Custom as Custom
 from .policies.custom import CustomClass as CustomClass
-from .policies.custom import Recommendation as Recommendation
 from .policies.linear_program import least_miss_ratio as least_miss_ratio
 from .policies.planning import Myopic as Myopic
 from .policies.planning import Optimal as Optimal

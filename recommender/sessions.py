@@ -56,7 +56,7 @@ class Sessions(NamedTuple):
     history: History
     length: int
     participants: Sequence[Participant] = ()
-    ids: Sequence[str] = ()
+    ids: np.ndarray = np.zeros(0, object)
 
     @property
     def count(self) -> int:  # type: ignore[override]

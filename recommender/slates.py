@@ -21,8 +21,10 @@ MAX_SLATE = 50
 ESTIMATES = np.dtype(
     [(name, np.float64) for name in ("estimated_qos", "estimated_interest", "score", "probability")]
 )
-UNSAID = (np.nan,) * 4
-_NO_ESTIMATES = np.zeros((0, 0), ESTIMATES)
+
+
+def no_estimates(shape: tuple[int, ...]) -> np.ndarray:
+    return np.full((*shape, len(ESTIMATES.names or ())), np.nan).view(ESTIMATES)[..., 0]
 
 
 @cache
@@ -63,7 +65,7 @@ class Candidates(NamedTuple):
 
     video: np.ndarray
     relevance: np.ndarray = np.zeros((0, 0), np.float32)
-    estimates: np.ndarray = _NO_ESTIMATES
+    estimates: np.ndarray = no_estimates((0, 0))
     chance: np.ndarray = np.zeros(0, np.float32)
 
 
@@ -71,7 +73,7 @@ class Slates(NamedTuple):
     """`records` has a `slate_type` for each session. `estimates` goes by session and column."""
 
     records: np.ndarray
-    estimates: np.ndarray = _NO_ESTIMATES
+    estimates: np.ndarray = no_estimates((0, 0))
 
     def field(self, name: str) -> np.ndarray:
         """By session and position. numba cannot hold the flags as booleans."""
@@ -84,7 +86,7 @@ class Slates(NamedTuple):
 
     def estimates_by_position(self) -> np.ndarray:
         columns = self.records["column"]
-        found = np.full((*columns.shape, len(UNSAID)), np.nan).view(ESTIMATES)[..., 0]
+        found = no_estimates(columns.shape)
         if self.estimates.size:
             session, place = np.nonzero(self.is_shown() & (columns >= 0))
             found[session, place] = self.estimates[session, columns[session, place]]
@@ -123,7 +125,7 @@ def slate_bits(session: np.ndarray, history: History) -> int:
 def slate_seeds(now: np.ndarray, history: History) -> np.ndarray:
     seeds = np.empty(len(now), np.int64)
     for index in range(len(now)):
-        seeds[index] = slate_bits(now[index], history)
+        seeds[index] = slate_bits(now[index], history) & (2**63 - 1)
     return seeds
 
 

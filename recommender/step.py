@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import repeat
+from math import isnan
+from operator import attrgetter
 
 import numpy as np
 
@@ -44,38 +47,50 @@ class Step:
 
     @cached_property
     def views(self) -> list[View]:
-        """For a researcher's own classes."""
-        sessions, ids, found = self.sessions, self.sessions.ids, []
-        tables = (
-            sessions.now[["row", "video", "cached", "origin", "position", "nudged", "relevance"]],
-            self.playback[["duration_s", "startup_ms", "stalls", "stall_ms", "height_px"]],
-            self.responses[["interest", "qos", "qor", "qoe", "outcome", "position"]],
-            self.slates.records["video"],
-            self.slates.records["size"],
+        """For a researcher's own classes. Column by column is several times faster than by row."""
+        (now, _, _, participants, ids), playback = self.sessions, self.playback
+        people = [participants[row] for row in now["row"].tolist()]
+        shown, sizes = self.slates.records["video"], self.slates.records["size"].tolist()
+        slates = [tuple(row[:size]) for row, size in zip(ids[shown].tolist(), sizes, strict=True)]
+        clicks = (self.responses["position"] * (self.responses["outcome"] == CONTINUED)).tolist()
+        duration_s = playback["duration_s"].tolist()
+        columns = (
+            repeat(self.sessions.step),
+            ids[now["video"]].tolist(),
+            now["cached"].tolist(),
+            [ORIGINS[origin] for origin in now["origin"].tolist()],
+            _or_none(now["position"]),
+            now["nudged"].tolist(),
+            [None if isnan(relevance) else relevance for relevance in now["relevance"].tolist()],
+            [person.probability for person in people],
+            duration_s,
+            *(playback[name].tolist() for name in ("startup_ms", "stalls", "stall_ms")),
+            _or_none(playback["height_px"]),
+            duration_s,
+            *(_or_none(self.responses[name]) for name in ("interest", "qos", "qor", "qoe")),
+            slates,
+            [slate[at - 1] if at else None for slate, at in zip(slates, clicks, strict=True)],
+            *zip(*map(attrgetter("region", "network", "answers"), people), strict=True),
         )
-        for session, playback, response, videos, size in zip(
-            *(table.tolist() for table in tables), strict=True
-        ):
-            row, video, cached, origin, position, nudged, relevance = session
-            duration_s, startup_ms, stalls, stall_ms, height_px = playback
-            interest, qos, qor, qoe, outcome, clicked = response
-            person, slate = sessions.participants[row], tuple([ids[v] for v in videos[:size]])
-            arrival = ORIGINS[origin], position or None, nudged, relevance if position else None
-            played = duration_s, startup_ms, stalls, stall_ms, height_px or None, duration_s
-            ratings = interest or None, qos or None, qor or None, qoe or None
-            chosen = slate[clicked - 1] if clicked and outcome == CONTINUED else None
-            who = person.region, person.network, person.answers
-            watched = sessions.step, ids[video], cached, *arrival, person.probability
-            found.append(View._make((*watched, *played, *ratings, slate, chosen, *who)))
-        return found
+        return list(map(View._make, zip(*columns, strict=False)))
 
     def _remember(self) -> None:
-        chances = self.slates.estimates_by_position()["probability"].tolist()
-        rows, positions = self.sessions.now["row"].tolist(), self.responses["position"].tolist()
-        for row, view, position, own in zip(rows, self.views, positions, chances, strict=True):
-            person = self.sessions.participants[row]
+        sessions, estimates = self.sessions, self.slates.estimates
+        chances = np.full(sessions.count, np.nan)
+        if estimates.size:
+            everyone, position = np.arange(sessions.count), self.responses["position"]
+            column = self.slates.records["column"][everyone, position - 1]
+            said = estimates["probability"][everyone, column]
+            chances = np.where((position > 0) & (column >= 0), said, np.nan)
+        rows = sessions.now["row"].tolist()
+        for row, view, chance in zip(rows, self.views, chances.tolist(), strict=True):
+            person = sessions.participants[row]
             person.history += (view,)
-            person.probability = own[position - 1] if position and own[position - 1] >= 0 else None
+            person.probability = None if isnan(chance) else chance
+
+
+def _or_none(values: np.ndarray) -> list[int | None]:
+    return [value or None for value in values.tolist()]
 
 
 @lean_kernel

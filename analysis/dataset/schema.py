@@ -142,8 +142,8 @@ VIEWS = Table(
         Column(
             "fallback",
             "string",
-            "Why the slate beside it is the baseline in place of the arm's class: error, overrun, "
-            "busy, or unasked (the server stopped first, and the slate was never shown).",
+            "Why the slate beside it is the baseline in place of the arm's class: error, overrun "
+            "or busy. It is unasked, and has no slate, if the server stopped before showing it.",
         ),
         Column("opened_at", "datetime", "When the view opened."),
         Column("closed_at", "datetime", "When its ratings were submitted."),

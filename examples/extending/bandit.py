@@ -5,31 +5,30 @@ policy = "custom"
 class = "bandit.py:PlaysWell"
 """
 
-from collections import Counter
+from itertools import islice
 
 EXPLORE = 0.1
 
 
 class PlaysWell:
-    """Epsilon-greedy among the top 20 of the related list."""
+    """Epsilon-greedy among the top 15 of the related list."""
 
     def __init__(self):
-        self.ratings, self.stars = Counter(), Counter()
+        self.ratings, self.mean = {}, {}
 
     def recommend(self, video, context):
-        pool = [other for other in context.related(video) if other not in context.excluded][:20]
-        # Every video starts as if it had one rating of 3 stars.
-        means = {other: (3 + self.stars[other]) / (1 + self.ratings[other]) for other in pool}
-        best = sorted(pool, key=means.get, reverse=True)[: context.slate]
-        explores = context.random.random() < EXPLORE
-        slate = context.random.sample(pool, len(best)) if explores else best
-        by_chance = EXPLORE * len(best) / max(len(pool), 1)
-        return [
-            (other, means[other], min(by_chance + (1 - EXPLORE) * (other in best), 1))
-            for other in slate
-        ]
+        allowed = (other for other in context.related(video) if other not in context.excluded)
+        means = {other: self.mean.get(other, 3.0) for other in islice(allowed, 15)}
+        slate = best = sorted(means, key=means.get, reverse=True)[: context.slate]
+        if context.random.random() < EXPLORE:
+            slate = context.random.sample(list(means), len(best))
+        by_chance = EXPLORE * len(best) / max(len(means), 1)
+        if_best = min(by_chance + 1 - EXPLORE, 1)
+        return [(other, means[other], if_best if other in best else by_chance) for other in slate]
 
     def learn(self, view):
         if view.qos is not None:
-            self.ratings[view.video] += 1
-            self.stars[view.video] += view.qos
+            # Every video starts as if it had one rating of 3 stars.
+            count = self.ratings[view.video] = self.ratings.get(view.video, 1) + 1
+            mean = self.mean.get(view.video, 3.0)
+            self.mean[view.video] = mean + (view.qos - mean) / count

@@ -13,10 +13,10 @@ class FollowsTheViewer:
         scores = context.related(video)
         for view in context.history:
             if view.interest is not None and view.interest >= 4:
-                for other, relevance in context.related(view.video).items():
-                    if other in scores:
-                        scores[other] += 0.5 * relevance
+                liked = context.related(view.video)
+                for other in liked.keys() & scores.keys():
+                    scores[other] += 0.5 * liked[other]
         if any(view.stalls for view in context.history):
             for other in context.cached.intersection(scores):
                 scores[other] += 1
-        return sorted(scores.items(), key=lambda pair: -pair[1])
+        return ((other, scores[other]) for other in sorted(scores, key=scores.get, reverse=True))

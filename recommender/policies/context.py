@@ -1,9 +1,9 @@
 """What a researcher's own policy is told, with videos as their ids."""
 
 import json
-import random
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache
+from random import Random
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +12,7 @@ from recommender.catalog.regional import RegionalCatalog
 from recommender.delivery.delivery import QosEstimates, expected_qos
 from recommender.views import Participant
 
-LISTS_REMEMBERED = 10_000
+LISTS_REMEMBERED = 20_000
 
 
 class Video(NamedTuple):
@@ -40,6 +40,14 @@ class Videos(Mapping[str, Video]):
     @cached_property
     def index(self) -> dict[str, int]:
         return {video: index for index, video in enumerate(self.ids)}
+
+    @cached_property
+    def id_array(self) -> np.ndarray:
+        """Turns many indices into ids at once."""
+        return np.array(self.ids, object)
+
+    def __contains__(self, video: object) -> bool:
+        return video in self.index
 
     def __getitem__(self, video: str) -> Video:
         index = self.index[video]
@@ -70,13 +78,12 @@ class PolicyContext:
             self._read_cache()
 
     def _read_cache(self) -> None:
-        ids = self.videos.ids
-        self.cached = frozenset([ids[index] for index in self._regional.cached.tolist()])
+        self.cached = frozenset(self.videos.id_array[self._regional.cached].tolist())
 
     def _read_list(self, video: str) -> dict[str, float]:
-        graph, ids = self._regional.filled, self.videos.ids
+        graph = self._regional.filled
         entries = graph.list_of(self.videos.index[video])
-        related = [ids[index] for index in graph.related[entries].tolist()]
+        related = self.videos.id_array[graph.related[entries]].tolist()
         return dict(zip(related, graph.relevance[entries].tolist(), strict=True))
 
 
@@ -97,13 +104,15 @@ class SessionContext:
         self.cached, self.related = shared.cached, shared.related
         self.region, self.network, self.answers = person.region, person.network, person.answers
         self.history, self.step = person.history, len(person.history) + 1
-        self.baseline, self.excluded, self.seed = baseline, excluded, seed % 2**63
+        self.baseline, self.excluded, self.seed = baseline, excluded, seed
         self._estimates, self._network = estimates, network
+        self._random: Random | None = None
 
-    @cached_property
-    def random(self) -> random.Random:
+    @property
+    def random(self) -> Random:
         """This session's stream at this step. It is the same on the site and in the simulator."""
-        return random.Random(self.seed)
+        self._random = self._random or Random(self.seed)
+        return self._random
 
     def qos(self, video: str) -> float:
         """The stars that this participant is expected to give the video's playback."""

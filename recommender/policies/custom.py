@@ -1,37 +1,24 @@
 """A researcher's own policy: a function that is tabulated, or a class that sees each session."""
 
-import math
-from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
-from itertools import islice
-from numbers import Real
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
 from recommender.catalog.regional import RegionalCatalog
 from recommender.errors import RecommenderError, blame
+from recommender.policies.answers import Answers
 from recommender.policies.context import PolicyContext, SessionContext, Videos
 from recommender.policies.policy import Policy
 from recommender.sessions import Sessions
-from recommender.slates import ESTIMATES, UNSAID, Candidates, SlateRules, slate_seeds
+from recommender.slates import Candidates, SlateRules, slate_seeds
 from recommender.step import ABANDONED, Step
 from recommender.views import View
 
 if TYPE_CHECKING:
     from recommender.recommending import Recommender
-
-# A generator that yields repeats for ever must still end.
-MAX_RETURNED = 100_000
-
-
-class Recommendation(NamedTuple):
-    """A video with any number that ranks it, and the chance that the policy had of offering it."""
-
-    video: str
-    score: float | None = None
-    probability: float | None = None
 
 
 @dataclass(frozen=True)
@@ -48,17 +35,12 @@ class Custom(Policy):
     ) -> Candidates:
         context, name = self._context_in(regional), getattr(self.function, "__name__", "function")
         context.follow_the_cache()
-        videos, length = context.videos, rules.size + rules.excluded
-        table, longest = np.empty((len(after), length), np.int32), 0
-        for row, video in enumerate(videos.ids[index] for index in after.tolist()):
-            found = _ask(f"{name}()", self.function, video, context, videos.index, (), length)
-            table[row, : len(found)], table[row, len(found) :] = list(found), -1
-            longest = max(longest, len(found))
-        return Candidates(np.ascontiguousarray(table[:, :longest]))
-
-    def tabulated_after(self, regional: RegionalCatalog, rules: SlateRules) -> np.ndarray:
-        """It may lead anywhere."""
-        return np.arange(regional.graph.size, dtype=np.int32)
+        answers = Answers(
+            f"{name}()", self.function, context.videos.index, rules.size + rules.excluded
+        )
+        for video in context.videos.id_array[after].tolist():
+            answers.ask(video, context, (video,))
+        return Candidates(answers.as_candidates().video)
 
     @cached_property
     def _context_in(self) -> Callable[[RegionalCatalog], PolicyContext]:
@@ -86,32 +68,29 @@ class CustomClass(Policy):
     ) -> tuple[Candidates, np.ndarray]:
         rules, shared = recommender.rules, self._context_in(recommender.regional)
         shared.follow_the_cache()
-        ids, index, history = shared.videos.ids, shared.videos.index, sessions.history
+        ids, history, now = shared.videos.id_array, sessions.history, sessions.now
         # Under a cap, videos of the baseline further down the answer may still get a place.
         length = rules.size if rules.max_nudged >= rules.size else 4 * rules.size
-        barred = frozenset(ids[video] for video in history.barred)
+        barred, estimates = frozenset(ids[history.barred].tolist()), recommender.qos
         name, recommend = f"{type(self.instance).__name__}.recommend()", self.instance.recommend
-        videos = np.full((sessions.count, length), -1, np.int32)
-        estimates = np.full(videos.shape, np.nan, ESTIMATES)
-        each = zip(
-            sessions.now[["row", "video", "network"]].tolist(),
-            slate_seeds(sessions.now, history).tolist(),
-            baselines["baseline"].tolist(),
+        answers = Answers(name, recommend, shared.videos.index, length)
+        for row, video, network, seed, listed, size in zip(
+            now["row"].tolist(),
+            ids[now["video"]].tolist(),
+            now["network"].tolist(),
+            slate_seeds(now, history).tolist(),
+            ids[baselines["baseline"]].tolist(),
             baselines["size"].tolist(),
             strict=True,
-        )
-        for place, ((row, video, network), seed, listed, size) in enumerate(each):
-            person, baseline = sessions.participants[row], [ids[other] for other in listed[:size]]
-            watched = [view.video for view in person.history if history.exclude_watched]
-            excluded = barred.union([ids[video]], watched)
+        ):
+            person = sessions.participants[row]
+            watched = [view.video for view in person.history] if history.exclude_watched else ()
+            excluded = barred.union((video,), watched)
             context = SessionContext(
-                shared, person, recommender.qos, network, seed, baseline, excluded
+                shared, person, estimates, network, seed, listed[:size], excluded
             )
-            found = _ask(name, recommend, ids[video], context, index, excluded, length)
-            videos[place, : len(found)] = list(found)
-            if any(found.values()):
-                estimates[place, : len(found)] = [said or UNSAID for said in found.values()]
-        return Candidates(videos, estimates=estimates), np.arange(sessions.count, dtype=np.int32)
+            answers.ask(video, context, excluded)
+        return answers.as_candidates(), np.arange(sessions.count, dtype=np.int32)
 
     def learn(self, step: Step) -> None:
         """A view that someone left is never finished on the site, and so is not heard here."""
@@ -151,56 +130,3 @@ def _contexts(
         return PolicyContext(videos, regional, regional.trending if trending is None else trending)
 
     return context_in
-
-
-class _BadAnswer(Exception):
-    pass
-
-
-def _ask(
-    name: str,
-    recommend: Callable[[str, Any], Any],
-    video: str,
-    context: Any,
-    index: Mapping[str, int],
-    excluded: Container[str],
-    length: int,
-) -> dict[int, tuple[float, ...] | None]:
-    """The first `length` videos of the answer that may be offered, each with its ESTIMATES."""
-    found: dict[int, tuple[float, ...] | None] = {}
-    try:
-        answer = recommend(video, context)
-        if isinstance(answer, str) or not hasattr(answer, "__iter__"):
-            raise _BadAnswer(answer, "but should return a list of ids")
-        for entry in islice(answer, MAX_RETURNED):
-            other, said = (entry, None) if isinstance(entry, str) else _with_estimates(entry)
-            if other not in index:
-                raise _BadAnswer(other, "which is not an id in the catalog")
-            if other != video and other not in excluded:
-                found.setdefault(index[other], said)
-                if len(found) == length:
-                    break
-    except _BadAnswer as error:
-        returned, why = error.args
-        raise RecommenderError(
-            f"The policy {name} returned {returned!r:.200} for video '{video}', {why}."
-        ) from None
-    except (Exception, SystemExit) as error:
-        raise RecommenderError(
-            f"The policy {name} failed on video '{video}': {blame(error)}"
-        ) from error
-    return found
-
-
-def _with_estimates(entry: Any) -> tuple[str, tuple[float, ...]]:
-    if not (isinstance(entry, tuple | list) and 1 <= len(entry) <= 3 and isinstance(entry[0], str)):
-        raise _BadAnswer(entry, "which is not an id in the catalog, nor (id, score, probability)")
-    video, score, probability = (*entry, None, None)[:3]
-    if score is not None and not (isinstance(score, float | Real) and math.isfinite(score)):
-        raise _BadAnswer(entry, "whose score is not a finite number")
-    if probability is not None and not (
-        isinstance(probability, float | Real) and 0 <= float(probability) <= 1
-    ):
-        raise _BadAnswer(entry, "whose probability does not lie between 0 and 1")
-    numbers = (math.nan if number is None else float(number) for number in (score, probability))
-    return str(video), (math.nan, math.nan, *numbers)

@@ -41,7 +41,10 @@ class Policy:
     def candidates(
         self, regional: RegionalCatalog, rules: SlateRules, after: np.ndarray
     ) -> Candidates:
-        """What depends on the video alone: a row for each of `after`. A study tabulates it."""
+        """What depends on the video alone: a row for each of `after`. A study tabulates it.
+
+        A row holds no video twice, nor the one that it follows.
+        """
         return Candidates(np.zeros((len(after), 0), np.int32))
 
     def rank(
@@ -69,8 +72,11 @@ class Policy:
         return self
 
     def tabulated_after(self, regional: RegionalCatalog, rules: SlateRules) -> np.ndarray:
-        """The videos that get a row of candidates."""
-        return regional.watchable(rules.excluded)
+        """The videos that get a row. A policy with a `depth` stays on the related lists, and so
+        needs none for a video that they never lead to."""
+        if hasattr(self, "depth") or not self.table_width(regional, rules):
+            return regional.watchable(rules.excluded)
+        return np.arange(regional.graph.size, dtype=np.int32)
 
     def table_width(self, regional: RegionalCatalog, rules: SlateRules) -> int:
         """The most candidates that it holds for one video, by which a study's size is judged."""

@@ -44,7 +44,12 @@ def power(
 ) -> None:
     """Say how many participants a planned study needs."""
     from testbed.simulation.assumptions import stated_assumptions
-    from testbed.simulation.planning.power import needs_file, participants_needed, write_needs
+    from testbed.simulation.planning.power import (
+        PILOT_SESSIONS,
+        needs_file,
+        participants_needed,
+        write_needs,
+    )
 
     def people(count: int | None) -> str:
         return f"{count:,}" if count else "out of reach"
@@ -74,8 +79,8 @@ def power(
         f"Participants in each arm for {wanted:.0%} power at the 5% level. Corrected allows for "
         "all the comparisons that the report makes."
     )
-    runs = [experiment.arm(name) for name in experiment.version.settings.arms]
-    click.echo("\n".join(f"Assumed: {line}" for line in stated_assumptions(runs)))
+    runs = [experiment.arm(name) for name in {experiment.reference, *(need.arm for need in needs)}]
+    click.echo("\n".join(f"Assumed: {line}" for line in stated_assumptions(runs, PILOT_SESSIONS)))
 
 
 def _varied(

@@ -52,8 +52,8 @@ class _SimulationSettings(Section):
     )
     concurrent: int | None = setting(
         None,
-        "Sessions that watch at once: 16 for a policy that learns, else a quarter of an lru or lfu "
-        "cache's size.",
+        "Sessions that watch at once: a quarter of an lru or lfu cache's size. For a policy that "
+        "learns, one in 200 of a run's, up to 100.",
         example=16,
         ge=1,
         le=100_000,

@@ -40,7 +40,7 @@ def scenarios(settings: SimulationSettings) -> list[Scenario]:
     return found
 
 
-def stated_assumptions(runs: Sequence[ArmRun]) -> list[str]:
+def stated_assumptions(runs: Sequence[ArmRun], sessions: int) -> list[str]:
     version, settings = runs[0].version, runs[0].settings
     lines = [
         f"A nudged video loses {settings.interest_loss:g} stars of interest. No data fixes this."
@@ -73,14 +73,16 @@ def stated_assumptions(runs: Sequence[ArmRun]) -> list[str]:
     has_class = own or any(arm.is_class for arm in version.settings.arms.values())
     if has_class and any(question.when == "before" for question in version.settings.questions):
         lines.append("Viewers pick any answer to a question alike, and write no free text.")
-    lines += dict.fromkeys(_concurrency(run) for run in runs if run.replicates)
+    lines += dict.fromkeys(
+        _concurrency(run, run.concurrent(sessions)) for run in runs if run.replicates
+    )
     return lines + network_assumptions(version.settings.snapshot(), version.notes)
 
 
-def _concurrency(run: ArmRun) -> str:
+def _concurrency(run: ArmRun, concurrent: int) -> str:
     if not run.learns:
-        return f"{run.concurrent:,} sessions use each cache at once."
-    line = f"Arm {run.arm} learns from {run.concurrent:,} sessions at a time"
+        return f"Sessions that use each cache at once: {concurrent:,}."
+    line = f"Arm {run.arm} learns from {concurrent:,} session{'s' * (concurrent > 1)} at a time"
     if run.replicates == 1:
         return f"{line}, in one run, which gives no interval. simulation.replicates makes more."
     return f"{line}, afresh in each of {run.replicates} runs that share its sessions."

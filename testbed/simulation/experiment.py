@@ -139,7 +139,7 @@ class Experiment:
             raise StudyError(f"The number of sessions must be from 1 to {MAX_SESSIONS:,}.")
         version, settings = self.version, self.version.settings
         runs = {name: self.arm(name) for name in settings.arms}
-        assumptions = stated_assumptions(list(runs.values()))
+        assumptions = stated_assumptions(list(runs.values()), sessions)
         sample = min(run.sample_size(sessions) for run in runs.values())
         others = _other_scenarios(runs, sample < sessions)
         advance = _counting(progress, (sessions + sample * len(others)) * len(runs))

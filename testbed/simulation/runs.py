@@ -42,9 +42,10 @@ BATCH_SLOTS, TASK_SLOTS, PYTHON_BATCH_SLOTS = 200_000, 25_000_000, 10_000
 SAMPLE_SLOTS, SLOW_SAMPLE_SLOTS = 2_500_000, 250_000
 # Making each video's first slate in advance pays from this many sessions for each.
 LONG_RUN = 2
-# Replicates run in processes from this many slots, or that many if they call Python.
+# A run of small batches is shared among processes from this many slots.
 PROCESS_SLOTS, PYTHON_PROCESS_SLOTS = 20_000_000, 2_000_000
-CACHE_REPLICATES, LEARNERS_CONCURRENT, WARM_UP_PER_PLACE = 10, 16, 20
+CACHE_REPLICATES, WARM_UP_PER_PLACE, PLACES_PER_CONCURRENT = 10, 20, 4
+LEARNING_BATCHES, MOST_LEARNING_AT_ONCE = 200, 100
 
 
 class Played(NamedTuple):
@@ -62,6 +63,7 @@ class _Task(NamedTuple):
     numbers: range
     group: int
     sampled: int
+    concurrent: int
     remembers_slates: bool
 
 
@@ -103,7 +105,7 @@ class ArmRun:
     def unnudged_sample(self, sessions: int) -> Played:
         """The sample of a run of so many sessions, had there been no nudging."""
         tasks = [
-            _Task(task.numbers[: task.sampled], task.group, task.sampled, False)
+            task._replace(numbers=task.numbers[: task.sampled], remembers_slates=False)
             for task in self._tasks(sessions)
             if task.sampled
         ]
@@ -138,20 +140,29 @@ class ArmRun:
             return self.settings.replicates or (1 if self.learns else CACHE_REPLICATES)
         return None
 
-    @cached_property
-    def concurrent(self) -> int:
-        """The sessions in one batch. Only where they sway each other can it change a result."""
+    def concurrent(self, sessions: int) -> int:
+        """The size of a batch in a run of so many sessions. It can change a result only where they
+        sway each other, and there the usual size is too small to."""
         if not self.replicates:
             return self._sessions_in(PYTHON_BATCH_SLOTS if self.calls_python else BATCH_SLOTS)
-        places = min(cache_size(self.version.settings, r.own) for r in self.version.regionals)
-        usual = LEARNERS_CONCURRENT if self.learns else max(places // 4, 1)
-        return min(self.settings.concurrent or usual, self._sessions_in(TASK_SLOTS))
+        usual = self._sessions_in(BATCH_SLOTS)
+        if self.version.settings.cache.changes:
+            sizes = (cache_size(self.version.settings, own.own) for own in self.version.regionals)
+            usual = min(usual, min(sizes) // PLACES_PER_CONCURRENT)
+        if self.learns:
+            usual = min(
+                usual, sessions // (LEARNING_BATCHES * self.replicates), MOST_LEARNING_AT_ONCE
+            )
+        return min(self.settings.concurrent or max(usual, 1), self._sessions_in(TASK_SLOTS))
 
     def _tasks(self, sessions: int) -> Iterator[_Task]:
         """A replicate is one task. Independent sessions are shared out in whole groups."""
+        concurrent = self.concurrent(sessions)
         group = length = math.ceil(sessions / (self.replicates or GROUPS))
         if not self.replicates:
-            wanted = max(sessions // FEWEST_TASKS, self.concurrent)
+            # A researcher's class may be slow to load, and is loaded for each task.
+            is_one = self.calls_python and not self._is_worth_processes(sessions)
+            wanted = sessions + group if is_one else max(sessions // FEWEST_TASKS, concurrent)
             length = max(min(wanted, self._sessions_in(TASK_SLOTS)) // group, 1) * group
         sample = self.sample_size(sessions)
         is_long = sessions > LONG_RUN * sum(len(own.table.after) for own in self._recommenders)
@@ -159,7 +170,7 @@ class ArmRun:
             numbers = range(first, min(first + length, sessions))
             own = math.ceil(sample / self.replicates) if self.replicates else max(sample - first, 0)
             remembers = is_long and not self.version.settings.cache.changes
-            yield _Task(numbers, group, min(own, len(numbers)), remembers)
+            yield _Task(numbers, group, min(own, len(numbers)), concurrent, remembers)
 
     def _play(
         self,
@@ -184,7 +195,7 @@ class ArmRun:
 
     def _replicate(self, task: _Task) -> Replicate:
         """With its caches warmed up by sessions that are not counted, and teach nothing."""
-        replicate = Replicate(self._delivery, self.concurrent)
+        replicate = Replicate(self._delivery, task.concurrent)
         for shared, viewers in zip(self._recommenders, self._viewers(), strict=True):
             arrivals = Arrivals(self.version, shared.regional, 0, self.calls_python)
             recommender = shared.remembering() if task.remembers_slates else shared
@@ -202,8 +213,8 @@ class ArmRun:
         return replicate
 
     def _policy(self) -> Policy:
-        policy = self._recommenders[0].policy
-        return policy.untrained() if self.replicates else policy
+        """Each task has its own, so no state passes from one to another."""
+        return self._recommenders[0].policy.untrained()
 
     def _viewers(self) -> list[Viewers]:
         if not self.own_viewers:
@@ -217,16 +228,13 @@ class ArmRun:
         A long run of them is worth starting processes for."""
         workers, play = self.workers or os.cpu_count() or 1, partial(self._play, progress=progress)
         sessions = sum(len(task.numbers) for task in tasks)
-        if min(workers, len(tasks)) == 1 or (self.calls_python and not self.replicates):
+        is_compiled = not (self.replicates or self.calls_python)
+        if min(workers, len(tasks)) == 1 or not (is_compiled or self._is_worth_processes(sessions)):
             return map(play, tasks)
-        if not self.replicates:
+        if is_compiled:
             # What the threads share is made once, before they start.
             _ = self._recommenders, self._starts, self._delivery, self.behaviour
             return in_threads(play, tasks, workers)
-        if sessions < self._sessions_in(
-            PYTHON_PROCESS_SLOTS if self.calls_python else PROCESS_SLOTS
-        ):
-            return map(play, tasks)
         played, bare = {}, replace(self, version=replace(self.version))
         for task, result in run_jobs(ArmRun._play, bare, tasks, workers=workers):
             played[task] = result
@@ -236,10 +244,7 @@ class ArmRun:
     @cached_property
     def _recommenders(self) -> list[Recommender]:
         own = [self.version.recommender(self.arm, r.regions[0]) for r in self.version.regionals]
-        if self.is_unnudged:
-            return [recommender.unnudged for recommender in own]
-        policy = own[0].policy.untrained()
-        return [replace(recommender, policy=policy) for recommender in own]
+        return [recommender.unnudged for recommender in own] if self.is_unnudged else own
 
     @cached_property
     def _delivery(self) -> Delivery:
@@ -260,6 +265,10 @@ class ArmRun:
         policy = Related() if self.is_unnudged else self.version.policy(self.arm)
         runs_now = policy.is_personal or self.version.settings.cache.changes
         return bool(self.own_viewers) or (policy.calls_python and runs_now)
+
+    def _is_worth_processes(self, sessions: int) -> bool:
+        slots = PYTHON_PROCESS_SLOTS if self.calls_python else PROCESS_SLOTS
+        return sessions >= self._sessions_in(slots)
 
     def _sessions_in(self, slots: int) -> int:
         session = self.version.settings.session

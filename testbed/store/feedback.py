@@ -30,11 +30,13 @@ def learner_name(version: str, arm: str, kind: str) -> str:
 
 def store(
     connection: sa.Connection, session: Row, number: int, view: View, learner: str | None
-) -> None:
+) -> int | None:
+    """Return its place among the learner's."""
     # The counter stays locked until the commit, so places become visible in their order.
     place = counters.add(connection, f"feedback {learner}") if learner else None
     values = {"learner": learner, "place": place, "view": json.dumps(view._asdict())}
     connection.execute(_NEW, {"session": session.id, "number": number, **values})
+    return place
 
 
 def history(connection: sa.Connection, session: Row) -> tuple[View, ...]:
@@ -51,6 +53,8 @@ def count_erasure(connection: sa.Connection, session: Row) -> None:
     taught = sa.select(feedback.c.learner).where(feedback.c.session == session.id).limit(1)
     if learner := connection.scalar(taught):
         counters.add(connection, f"erasures {learner}")
+        # A place is left empty, so a view that follows the last one heard shows no erasure.
+        counters.add(connection, f"feedback {learner}")
 
 
 def erasures(connection: sa.Connection, learner: str) -> int:

@@ -124,7 +124,7 @@ def work_done(
             session_status(abandoned_after_s).label("status"),
             _STEPS_OPENED,
             *views.c[*RATINGS, "watched_s", "duration_s", "playback_error"],
-            offers.c.slate,
+            *offers.c["slate", "fallback"],
         )
         .outerjoin_from(sessions, views, is_open_view)
         .outerjoin(offers, views_with_offers)

@@ -11,7 +11,6 @@ from recommender import (
     CustomClass,
     Myopic,
     Optimal,
-    Qoe,
     Recommender,
     RecommenderError,
     Related,
@@ -21,6 +20,7 @@ from recommender import (
     least_miss_ratio,
     session_demand,
 )
+from recommender.policies.built_in import BUILT_IN
 from recommender.policies.planning import expected_misses
 
 
@@ -36,13 +36,11 @@ class AtRandom:
 def build(name, graph, cached, **options):
     ids = [str(index) for index in range(graph.size)]
     policy = {
-        "related": Related(),
-        "bfs": Bfs(),
+        **{name: policy() for name, policy in BUILT_IN.items()},
         "deep bfs": Bfs(depth=4, width=2),
-        "myopic": Myopic(floor=0.7),
-        "optimal": Optimal(floor=0.7, depth=2),
+        "low floor": Myopic(floor=0.7),
+        "deep optimal": Optimal(floor=0.7, depth=2),
         "custom": Custom(cached_first, ids, np.array([0])),
-        "qoe": Qoe(),
         "class": CustomClass(AtRandom, ids),
     }[name]
     return Recommender.build(policy, graph, cached, **options)
@@ -67,7 +65,7 @@ def states(draw):
 
 
 @pytest.mark.parametrize(
-    "name", ["related", "bfs", "deep bfs", "myopic", "optimal", "custom", "qoe", "class"]
+    "name", [*BUILT_IN, "deep bfs", "low floor", "deep optimal", "custom", "class"]
 )
 @given(state=states(), cap=st.integers(0, 6), shuffle=st.booleans())
 def test_every_policy_keeps_the_contract(name, state, cap, shuffle):

@@ -18,8 +18,10 @@ from typing import Any
 from recommender.policies.context import SessionContext
 from recommender.policies.custom import CustomClass
 from recommender.sessions import one_session
+from recommender.views import View
 from testbed.errors import StudyError
 from testbed.sessions.classes.messages import ERROR, OVERRUN, Reply, SlateRequest
+from testbed.sessions.views.offers import dump_slate
 from testbed.store import feedback
 from testbed.store.database import Database
 from testbed.study.folder import Study
@@ -59,7 +61,11 @@ class _Answerer:
         self._learner("participant")
 
     def answer(self, request: SlateRequest) -> Reply:
-        learner = self._learner(request.kind)
+        learner = self._learners.get(request.kind)
+        if learner and request.newest == learner.heard + 1:
+            self._teach(learner, [(request.newest, request.participant.history[-1])])
+        else:
+            learner = self._learner(request.kind)
         if problem := learner.problem:
             learner.problem = None
             return Reply(None, ERROR, problem)
@@ -73,7 +79,8 @@ class _Answerer:
         self._allow(limit_s + STOPPING_S)
         try:
             with _interrupted_after(limit_s):
-                return Reply(recommender.using(learner.policy).slate_of(session))
+                slate = recommender.using(learner.policy).slate_of(session)
+            return Reply(dump_slate(slate))
         except _Overrun:
             return Reply(None, OVERRUN, f"recommend() took over time_limit_s, {limit_s:g} s.")
 
@@ -84,33 +91,38 @@ class _Answerer:
     def _learner(self, kind: str) -> _Learner:
         """With all that is stored learnt, in order. After an erasure it starts again."""
         if not self._version.policy(self._arm).learns:
-            return self._learners.get("participant") or self._new_learner("participant", 0)
+            return self._learners.get("participant") or self._new_learner("participant")
         name = feedback.learner_name(self._version.id, self._arm, kind)
         self._allow(LEARNING_S)
-        learner = self._learners.get(kind)
+        learner = self._learners.get(kind) or self._new_learner(kind)
         while True:
             with self._database.read() as connection:
+                # In this order, no view is learnt from after an erasure that goes unnoticed.
+                views = feedback.since(connection, name, learner.heard)
                 erasures = feedback.erasures(connection, name)
-                is_sound = learner and learner.erasures == erasures
-                views = feedback.since(
-                    connection, name, learner.heard if learner and is_sound else 0
-                )
-            learner = learner if learner and is_sound else self._new_learner(kind, erasures)
-            for learner.heard, view in views:
-                self._allow(LEARNING_S)
-                try:
-                    learner.policy.hear(view)
-                except StudyError as error:
-                    learner.problem = str(error)
-            if len(views) < feedback.READ_AT_ONCE:
-                return learner
+            if learner.heard and erasures != learner.erasures:
+                learner = self._new_learner(kind)
+            elif erasures == learner.erasures:
+                self._teach(learner, views)
+                if len(views) < feedback.READ_AT_ONCE:
+                    return learner
+            learner.erasures = erasures
 
-    def _new_learner(self, kind: str, erasures: int) -> _Learner:
+    def _teach(self, learner: _Learner, views: list[tuple[int, View]]) -> None:
+        """A view that it fails on would fail in every worker, so all still agree."""
+        for learner.heard, view in views:
+            self._allow(LEARNING_S)
+            try:
+                learner.policy.hear(view)
+            except StudyError as error:
+                learner.problem = str(error)
+
+    def _new_learner(self, kind: str) -> _Learner:
         self._allow(LOADING_S)
         policy = self._version.policy(self._arm).untrained()
         assert isinstance(policy, BundledClass)
         _ = policy.instance
-        learner = self._learners[kind] = _Learner(policy, erasures)
+        learner = self._learners[kind] = _Learner(policy)
         return learner
 
     def _allow(self, seconds: float) -> None:

@@ -1,10 +1,10 @@
 """A view of an arm with a policy class: asking for its slate, and storing what came of it.
 
 The class is asked between two transactions, so a slow one holds up no other write. The view opens
-with the baseline, marked as unasked, and no page shows it until that mark is gone.
+with no slate, marked as unasked, and no page shows it until that mark is gone.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -20,19 +20,22 @@ from testbed.study.media_files import dead_videos
 LONGEST_PROBLEM = 500
 
 
-def ask_afterwards(visit: Visit, number: int, video: int, earlier: Sequence[rows.Row]) -> None:
+def ask_afterwards(
+    visit: Visit, number: int, video: int, earlier: Sequence[rows.Row], newest: int | None = None
+) -> None:
     """Ask for the slate of view `number`, once this transaction is over."""
     session, version = visit.session, visit.version
-    person = _participant(visit)
+    person, dead = _participant(visit), dead_videos(visit.study, version)
     person.history = feedback.history(visit.connection, session) if number > 1 else ()
-    barred = offers.barred_videos(version, earlier, dead_videos(visit.study, version))
-    request = SlateRequest(session.kind, person, video, barred, session.seed, session.network or 0)
-    visit.afterwards.append(partial(_ask, session, number, request))
+    barred, network = offers.barred_videos(version, earlier, dead), session.network or 0
+    request = SlateRequest(session.kind, person, video, barred, session.seed, network, newest)
+    baseline = partial(offers.slate_for, version, session, video, earlier, dead)
+    visit.afterwards.append(partial(_ask, session, number, request, baseline))
 
 
 def store_feedback(
     visit: Visit, view: Mapping[str, Any], slate: Sequence[Slot], position: int | None
-) -> None:
+) -> int | None:
     """The view as it stands when it is submitted. Late events change neither this nor a learner."""
     session, version, person = visit.session, visit.version, _participant(visit)
     plan, offered = offers.load_plan(view["plan"]), tuple(version.ids[s.video] for s in slate)
@@ -53,7 +56,7 @@ def store_feedback(
     finished = View._make(known[name] for name in View._fields)
     name = feedback.learner_name(version.id, session.arm, session.kind)
     learner = name if version.policy(session.arm).learns else None
-    feedback.store(visit.connection, session, view["number"], finished, learner)
+    return feedback.store(visit.connection, session, view["number"], finished, learner)
 
 
 def _participant(visit: Visit) -> Participant:
@@ -65,11 +68,16 @@ def _participant(visit: Visit) -> Participant:
     )
 
 
-def _ask(session: rows.Row, number: int, request: SlateRequest, live: LiveStudy) -> None:
-    reply = live.class_process(session.version, session.arm).ask(request)
-    values = {"fallback": reply.fallback, "problem": reply.problem and _storable(reply.problem)}
-    if reply.slate is not None:
-        values["slate"] = offers.dump_slate(reply.slate)
+def _ask(
+    session: rows.Row,
+    number: int,
+    request: SlateRequest,
+    baseline: Callable[[], list[Slot]],
+    live: LiveStudy,
+) -> None:
+    slate, fallback, problem = live.class_process(session.version, session.arm).ask(request)
+    values = {"fallback": fallback, "problem": problem and _storable(problem)}
+    values["slate"] = slate or offers.dump_slate(baseline())
     with live.database.write() as connection:
         rows.replace_offer(connection, session, number, UNASKED, **values)
 

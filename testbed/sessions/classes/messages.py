@@ -2,15 +2,18 @@
 
 from typing import NamedTuple
 
-from recommender.recommending import Slot
 from recommender.views import Participant
 
-# Why a view has the baseline. It is UNASKED from its opening until the class has been asked.
+# Why a view has the baseline. It is UNASKED, and has no slate, until the class has been asked.
 ERROR, OVERRUN, BUSY, UNASKED = "error", "overrun", "busy", "unasked"
 
 
 class SlateRequest(NamedTuple):
-    """`kind` is the session's, and `barred` holds the videos that it must not be offered."""
+    """`kind` is the session's, and `barred` holds the videos that it must not be offered.
+
+    `newest` is the place among the learner's feedback of the session's last view, if it has only
+    now been stored.
+    """
 
     kind: str
     participant: Participant
@@ -18,11 +21,12 @@ class SlateRequest(NamedTuple):
     barred: list[int]
     seed: int
     network: int
+    newest: int | None
 
 
 class Reply(NamedTuple):
-    """A slate, or why there is none."""
+    """A slate as it is stored, or why there is none."""
 
-    slate: list[Slot] | None = None
+    slate: str | None = None
     fallback: str | None = None
     problem: str | None = None

@@ -52,16 +52,20 @@ def is_missing(visit: Visit, video: int) -> bool:
     return not (file and file.is_file())
 
 
-def open_view(visit: Visit, step: int, video: int, **came_by: Any) -> None:
+def open_view(
+    visit: Visit, step: int, video: int, newest: int | None = None, **came_by: Any
+) -> None:
     connection, session, version = visit.connection, visit.session, visit.version
-    earlier, dead = rows.history(connection, session), dead_videos(visit.study, version)
-    slate = offers.slate_for(version, session, video, earlier, dead)
+    earlier = rows.history(connection, session)
     duration_s = None if math.isnan(version.duration_s[video]) else float(version.duration_s[video])
     plan = offers.plan_for(version, session, step, video, duration_s)
-    offer = {"slate": offers.dump_slate(slate), "plan": offers.dump_plan(plan)}
+    offer = {"plan": offers.dump_plan(plan)}
     if version.settings.arms[session.arm].is_class:
-        offer["fallback"] = UNASKED
-        ask_afterwards(visit, session.last_view + 1, video, earlier)
+        offer |= {"slate": offers.dump_slate([]), "fallback": UNASKED}
+        ask_afterwards(visit, session.last_view + 1, video, earlier, newest)
+    else:
+        dead = dead_videos(visit.study, version)
+        offer["slate"] = offers.dump_slate(offers.slate_for(version, session, video, earlier, dead))
     rows.insert_view(
         connection,
         session,

@@ -81,15 +81,15 @@ def submit(
         clicked_position=position,
         closed_at=now_ms(),
     )
-    if visit.version.settings.arms[visit.session.arm].is_class:
-        store_feedback(visit, stands, slate, position)
+    has_class = visit.version.settings.arms[visit.session.arm].is_class
+    newest = store_feedback(visit, stands, slate, position) if has_class else None
     if position is None:
         move_to(visit, stage_after("watch", visit.version))
     else:
         slot = slate[position - 1]
         came_by = {name: getattr(slot, name) for name in ("nudged", "relevance", "probability")}
         step = visit.session.step + 1
-        open_view(visit, step, slot.video, origin="slate", position=position, **came_by)
+        open_view(visit, step, slot.video, newest, origin="slate", position=position, **came_by)
 
 
 def is_last(step: int, views: int, slate: list) -> bool:

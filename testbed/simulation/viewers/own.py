@@ -1,10 +1,9 @@
 """A researcher's own viewers. Each method that their class has replaces one act of the fitted."""
 
-import random
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from numbers import Integral
+from random import Random
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -54,10 +53,12 @@ class ViewerContext:
         self.videos, self.history, self.traits = videos, person.history, person.traits
         self.slate = [Offered(videos.ids[video], *rest) for video, *rest in slots]
         self.is_last, self._seed = is_last or not slots, seed
+        self._random: Random | None = None
 
-    @cached_property
-    def random(self) -> random.Random:
-        return random.Random(draw(self._seed, OWN + len(self.history)) % 2**63)
+    @property
+    def random(self) -> Random:
+        self._random = self._random or Random(draw(self._seed, OWN + len(self.history)) % 2**63)
+        return self._random
 
 
 @dataclass(frozen=True)

@@ -40,8 +40,6 @@ class _Bundled(Policy):
 
 @dataclass(frozen=True)
 class BundledFunction(_Bundled):
-    tabulated_after = Custom.tabulated_after
-
     def candidates(
         self, regional: RegionalCatalog, rules: SlateRules, after: np.ndarray
     ) -> Candidates:

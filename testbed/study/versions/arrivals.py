@@ -51,7 +51,7 @@ class Arrivals:
             )
             for number, network, seed in sessions.now[["number", "network", "seed"]].tolist()
         ]
-        return sessions._replace(participants=people, ids=version.ids)
+        return sessions._replace(participants=people, ids=version.videos.id_array)
 
     @cached_property
     def _regions(self) -> np.ndarray:

@@ -64,6 +64,17 @@ def test_workers_and_earlier_runs_change_nothing(tmp_path):
     assert one == three == experiment.run(80) == experiment.run(80)
 
 
+def test_a_long_run_gives_the_same_in_processes(tmp_path, monkeypatch):
+    monkeypatch.setattr("testbed.simulation.runs.PYTHON_PROCESS_SLOTS", 1)
+    monkeypatch.setattr("testbed.simulation.runs.PYTHON_BATCH_SLOTS", 2500)
+    write_study(
+        add_examples(tmp_path), arms={"a": HISTORY}, simulation={"class": "cascade.py:Cascade"}
+    )
+    one, two = (Experiment.of(Study.open(tmp_path), workers=n).arm("a").play(300) for n in (1, 2))
+    assert len(two.exposure) == 3
+    assert (one.totals == two.totals).all()
+
+
 def test_a_class_sees_a_cache_that_changes(tmp_path):
     (tmp_path / "mine.py").write_text(
         "class Mine:\n  def recommend(self, video, context):\n    return sorted(context.cached)"
@@ -119,8 +130,9 @@ class Impatient:
         ("recommend", "pass", "returned None for video"),
         ("recommend", "return 'v1'", "should return a list of ids"),
         ("recommend", "return [1]", "returned 1 for video"),
-        ("recommend", "return [('v9', float('nan'))]", "score is not a finite number"),
-        ("recommend", "return [('v9', 1, 2)]", "probability does not lie between 0 and 1"),
+        ("recommend", "return [('v29', float('inf'))]", "a finite score"),
+        ("recommend", "return [('v29', 'high')]", "a finite score"),
+        ("recommend", "return [('v29', 1, 2)]", "a probability from 0 to 1"),
         ("learn", "return arguments[0].stars", "mine.py, line 9: AttributeError"),
         ("__init__", "return helper()", "Mine() failed: lib.py, line 2"),
         ("click", "return helper()", "Mine.click() failed on video"),
