@@ -1,3 +1,4 @@
+from .batch.views import View as View
 from .caches.static import greedy_cache as greedy_cache
 from .caches.static import nudger_cache as nudger_cache
 from .caches.static import paper_cache as paper_cache
@@ -15,13 +16,13 @@ from .delivery.plans import StallPlan as StallPlan
 from .delivery.stars import StarMap as StarMap
 from .demand import session_demand as session_demand
 from .errors import RecommenderError as RecommenderError
-from .policies.answers import Recommendation as Recommendation
 from .policies.bfs import Bfs as Bfs
-from .policies.context import PolicyContext as PolicyContext
-from .policies.context import SessionContext as SessionContext
-from .policies.custom import Custom as Custom
-from .policies.custom import CustomClass as CustomClass
 from .policies.linear_program import least_miss_ratio as least_miss_ratio
+from .policies.own.answers import Recommendation as Recommendation
+from .policies.own.context import PolicyContext as PolicyContext
+from .policies.own.context import SessionContext as SessionContext
+from .policies.own.custom import Custom as Custom
+from .policies.own.custom import CustomClass as CustomClass
 from .policies.planning import Myopic as Myopic
 from .policies.planning import Optimal as Optimal
 from .policies.policy import Related as Related
@@ -31,4 +32,3 @@ from .recommending import Recommender as Recommender
 from .recommending import Slot as Slot
 from .reranking import Ranked as Ranked
 from .reranking import rerank as rerank
-from .views import View as View

@@ -4,22 +4,13 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 
-from recommender.catalog.filling import Fill, fill_for
-from recommender.catalog.graph import RelatedGraph
-from recommender.catalog.regional import RegionalCatalog
-from recommender.catalog.search import relevance_after
-from recommender.compiled import lean_kernel, uniform
-from recommender.delivery.delivery import Delivery, QosEstimates
-from recommender.delivery.fixed import papers_delivery
-from recommender.errors import RecommenderError
-from recommender.memory import SlateMemory
-from recommender.policies.policy import Policy, Related
-from recommender.sessions import History, Sessions, new_sessions, one_session
-from recommender.slates import (
+from recommender.batch.memory import SlateMemory
+from recommender.batch.sessions import History, Sessions, new_sessions, one_session
+from recommender.batch.slates import (
     MAX_SLATE,
     Candidates,
     SlateRules,
@@ -29,8 +20,17 @@ from recommender.slates import (
     slate_type,
     take_baselines,
 )
-from recommender.step import Step
-from recommender.views import Participant
+from recommender.batch.step import Step
+from recommender.batch.views import Participant
+from recommender.catalog.filling import Fill, fill_for
+from recommender.catalog.graph import RelatedGraph
+from recommender.catalog.regional import RegionalCatalog
+from recommender.compiled import lean_kernel, uniform
+from recommender.delivery.delivery import Delivery, QosEstimates
+from recommender.delivery.fixed import papers_delivery
+from recommender.errors import RecommenderError
+from recommender.policies.policy import Policy, Related
+from recommender.policies.table import NO_TABLE, CandidateTable, tabulate, with_relevance
 
 
 @dataclass(frozen=True)
@@ -46,24 +46,6 @@ class Slot:
     estimated_interest: float | None = None
     score: float | None = None
     probability: float | None = None
-
-
-class CandidateTable(NamedTuple):
-    """A policy's candidates after each of these videos."""
-
-    after: np.ndarray
-    candidates: Candidates
-
-
-NO_TABLE = CandidateTable(np.zeros(0, np.int32), Candidates(np.zeros((0, 0), np.int32)))
-
-
-def tabulate(
-    policy: Policy, regional: RegionalCatalog, rules: SlateRules, after: np.ndarray | None = None
-) -> CandidateTable:
-    after = policy.tabulated_after(regional, rules) if after is None else after
-    candidates = policy.candidates(regional, rules, after)
-    return CandidateTable(after, _with_relevance(policy, regional, after, candidates))
 
 
 @dataclass(frozen=True)
@@ -119,8 +101,7 @@ class Recommender:
             return self._recalled(sessions, self.memory)
         slates, everyone = self._with_baselines(sessions)
         candidates, rows = self.policy.rank(self, sessions, slates)
-        if candidates.relevance.shape != candidates.video.shape:
-            candidates = self._with_relevance(sessions, candidates)
+        candidates = self._with_relevance(sessions, candidates)
         arrange(self.regional, self.rules, sessions, candidates, rows, slates, everyone)
         return Slates(slates, candidates.estimates)
 
@@ -163,7 +144,7 @@ class Recommender:
         if self.regional.cache_changes and self.policy.is_local:
             rules = SlateRules(*self.rules[:3], sessions.history.excluded)
             candidates = self.policy.candidates(self.regional, rules, sessions.now["video"].copy())
-            place_of = _OWN_PLACE
+            candidates, place_of = self._with_relevance(sessions, candidates), _OWN_PLACE
         else:
             candidates, place_of = self.table.candidates, self._place_in_table
         _draw_rows(place_of, candidates.chance, sessions.now, sessions.history, rows)
@@ -188,7 +169,7 @@ class Recommender:
 
     def remembering(self) -> Self:
         """One for a single thread, which gives the same slates and is faster over a long run."""
-        if self.policy.is_personal or self.rules.shuffle or self.regional.cache_changes:
+        if self.policy.is_personal or self.rules.shuffle:
             return self
         return replace(self, memory=SlateMemory(self._first)) if len(self._first) else self
 
@@ -234,24 +215,15 @@ class Recommender:
         return Slates(slates)
 
     def _with_relevance(self, sessions: Sessions, candidates: Candidates) -> Candidates:
+        if candidates.has_relevance:
+            return candidates
         if not self.measures_relevance:
             return candidates._replace(relevance=np.ones(candidates.video.shape, np.float32))
-        return _with_relevance(self.policy, self.regional, sessions.now["video"].copy(), candidates)
+        return with_relevance(self.policy, self.regional, sessions.now["video"].copy(), candidates)
 
 
 _SLOT_FIELDS = "video", "relevance", "nudged", "baseline", "baseline_relevance"
 _OWN_PLACE = np.zeros(0, np.int32)
-
-
-def _with_relevance(
-    policy: Policy, regional: RegionalCatalog, after: np.ndarray, candidates: Candidates
-) -> Candidates:
-    if candidates.relevance.shape == candidates.video.shape:
-        return candidates
-    videos = np.ascontiguousarray(candidates.video, np.int32)
-    after = after.repeat(2) if len(candidates.chance) else after
-    relevance = relevance_after(regional.filled, policy.search(regional), after, videos)
-    return candidates._replace(video=videos, relevance=relevance)
 
 
 def _indices(videos: Sequence[int] | np.ndarray, size: int, name: str) -> np.ndarray:

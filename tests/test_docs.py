@@ -2,6 +2,8 @@
 
 import re
 import shlex
+import subprocess
+import sys
 import tomllib
 
 import click
@@ -11,7 +13,9 @@ from testbed.cli.main import main
 from testbed.settings.reading import sections_in
 from testbed.settings.study import StudySettings
 from tests.measured_networks import write_network_study
+from tests.own_code import EXAMPLES
 from tests.processes import ROOT
+from tests.studies import write_study
 
 PAGES = {
     path: path.read_text(encoding="utf-8")
@@ -76,14 +80,51 @@ def test_links_study_files_and_command_lines_are_valid(path):
         assert {word for word in words if word.startswith("--")} <= options, line
 
 
-@pytest.mark.parametrize("name", ["python.md", "simulation.md", "networks.md", "related-lists.md"])
+@pytest.mark.parametrize("name", ["python.md", "extending.md", "networks.md", "related-lists.md"])
 def test_python_examples_run(name, tmp_path, monkeypatch, qosrec):
     monkeypatch.chdir(tmp_path)
     write_network_study(
         tmp_path / "study", arms={"related": {}, "bfs": {"policy": "bfs"}}, cache={"size": 10}
     )
     qosrec("simulate", "study", "--sessions", 40, "--out", "dataset")
-    examples, names = blocks(PAGES[ROOT / "docs" / name], "python"), {}
+    examples, names = blocks(PAGES[ROOT / "docs" / name], "python"), {"__name__": "__main__"}
     for example in examples:
         exec(example, names)
     assert examples
+
+
+def test_the_manual_shows_the_loop_and_the_examples_as_they_are():
+    [loop] = blocks(PAGES[ROOT / "docs" / "architecture.md"], "python")
+    assert loop in (ROOT / "testbed" / "simulation" / "loop.py").read_text()
+    shown = blocks(PAGES[ROOT / "docs" / "extending.md"], "python")
+    for example in EXAMPLES.glob("*.py"):
+        assert any(example.read_text().endswith(block) for block in shown), example.name
+
+
+USES_A_NEW_POLICY = """
+import recommender.policies
+recommender.policies.__path__.insert(0, "added")
+
+from testbed import Experiment, Study
+from tests.studies import Participant, app_of
+
+for changes in ({}, {"cache": {"rule": "lru", "size": 8}}):
+    arms = Experiment.of(Study.open(".", changes)).run(300).arms
+    print(arms["new"].results["hit_ratio"].value > arms["weak"].results["hit_ratio"].value + 0.05)
+with app_of(".") as app:
+    print(app.extensions["live_study"].current.recommender("new", "GR").slate(0)[0].video)
+    print(bool(Participant(app).start().finish().code))
+"""
+
+
+def test_a_built_in_policy_takes_one_module_and_one_line(tmp_path):
+    page = PAGES[ROOT / "docs" / "extending.md"]
+    [line], module = blocks(page, "text"), blocks(page, "python")[-1]
+    arms = {"new": {"policy": "boost", "factor": 4.0}, "weak": {"policy": "boost", "factor": 1.0}}
+    (added := write_study(tmp_path, arms=arms) / "added").mkdir()
+    (added / "boost.py").write_text(module)
+    listed = (ROOT / "recommender" / "policies" / "built_in.py").read_text()
+    (added / "built_in.py").write_text(listed.replace("_PLACES = {\n", f"_PLACES = {{\n{line}"))
+    script = f"import sys; sys.path.insert(0, {str(ROOT)!r}){USES_A_NEW_POLICY}"
+    said = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)
+    assert said.split() == ["True", "True", "2", "True"]

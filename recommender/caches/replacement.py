@@ -4,8 +4,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from recommender.batch.sessions import Sessions, mark_cached
 from recommender.compiled import inlined, lean_kernel
-from recommender.sessions import Sessions, mark_cached
 
 # A priority is (requests, time of the last one) in one integer; LRU leaves requests at 0.
 _ONE_REQUEST = 1 << 36

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from recommender.batch.sessions import Sessions, mark_cached
 from recommender.catalog.catalog import most_viewed
 from recommender.catalog.filling import Fill, fill_for, filled_graph
 from recommender.catalog.graph import RelatedGraph
@@ -12,7 +13,6 @@ from recommender.catalog.search import forget, new_search, spread
 from recommender.demand import Demand, session_demand
 from recommender.policies.bfs import Bfs
 from recommender.recommending import Recommender
-from recommender.sessions import Sessions, mark_cached
 
 # The greedy cache plans for this many of the most watched videos, which bounds its memory.
 GREEDY_SOURCES = 5000

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from threading import get_ident
 
 import numpy as np
 
@@ -51,7 +52,7 @@ class RegionalCatalog:
         )
 
     def following(self, is_cached: np.ndarray) -> "RegionalCatalog":
-        """With a cache that changes, and a working memory of its own."""
+        """A copy with a cache that changes."""
         return replace(self, is_cached=is_cached, unchanging=self)
 
     def cached_entries(self) -> np.ndarray:
@@ -62,8 +63,10 @@ class RegionalCatalog:
         return marks
 
     def search(self, depth: int, width: int) -> Search:
-        """Every search shares one working memory, so only one thread may make them."""
-        return Search(depth, width, *self._search[2:])
+        """A thread's searches share one working memory."""
+        if (thread := get_ident()) not in self._searches:
+            self._searches[thread] = new_search(self.graph, 0, 0)
+        return Search(depth, width, *self._searches[thread][2:])
 
     def watchable(self, excluded: int) -> np.ndarray:
         """The videos with a list that a session can come to, if it excludes at most so many."""
@@ -85,5 +88,5 @@ class RegionalCatalog:
         return mentions_in(self.filled)
 
     @cached_property
-    def _search(self) -> Search:
-        return new_search(self.graph, 0, 0)
+    def _searches(self) -> dict[int, Search]:
+        return {}

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from recommender.batch.sessions import Sessions
 from recommender.compiled import inlined
 from recommender.delivery.networks import Routes, route_of
 from recommender.delivery.plans import StallPlan
 from recommender.delivery.stars import TYPICAL_DURATION_S, StarMap
-from recommender.sessions import Sessions
 
 
 class QosEstimates(NamedTuple):

@@ -5,13 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
+from recommender.batch.sessions import PHASE_DRAWS, Sessions
 from recommender.compiled import draw, inlined, lean_kernel, uniform
 from recommender.delivery.buffer import Player, network_plan, play, waits_by_route
 from recommender.delivery.delivery import Delivery, QosEstimates
 from recommender.delivery.networks import Links, Routes, route_of
 from recommender.delivery.plans import PLAYBACK, StallPlan
 from recommender.delivery.stars import StarMap, impairment, qos_stars, typical_duration_s
-from recommender.sessions import PHASE_DRAWS, Sessions
 
 _NO_WAITS = np.zeros(0, np.int64)
 _ROUTES_SAMPLED = 10_000

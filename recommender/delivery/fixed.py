@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from recommender.batch.sessions import Sessions
 from recommender.compiled import lean_kernel
 from recommender.delivery.delivery import Delivery, QosEstimates
 from recommender.delivery.networks import single_routes
 from recommender.delivery.plans import END_MARGIN_S, PLAYBACK, StallPlan
 from recommender.delivery.stars import StarMap, impairments
-from recommender.sessions import Sessions
 
 
 @dataclass(frozen=True)

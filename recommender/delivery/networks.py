@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from recommender.batch.sessions import NETWORK_DRAW
 from recommender.compiled import below, draw, inlined, lean_kernel
-from recommender.sessions import NETWORK_DRAW
 
 
 class Routes(NamedTuple):

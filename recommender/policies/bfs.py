@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
+from recommender.batch.slates import Candidates, SlateRules
 from recommender.catalog.cached_entries import MARKED
 from recommender.catalog.graph import RelatedGraph
 from recommender.catalog.regional import RegionalCatalog
 from recommender.catalog.search import Search, contains
 from recommender.compiled import inlined, lean_kernel
 from recommender.policies.policy import Policy, depth_option, width_option
-from recommender.slates import Candidates, SlateRules
 
 
 @dataclass(frozen=True)

@@ -10,11 +10,11 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
+from recommender.batch.slates import Candidates, SlateRules
 from recommender.catalog.regional import RegionalCatalog
 from recommender.catalog.search import Search, most_relevant
 from recommender.compiled import inlined, kernel
 from recommender.policies.policy import Policy, depth_option, option, width_option
-from recommender.slates import Candidates, SlateRules
 
 TOLERANCE = 1e-9
 MAX_ITERATIONS = 100

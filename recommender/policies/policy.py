@@ -1,16 +1,16 @@
 """What every policy is. It overrides `candidates`, `rank` or both."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
+from recommender.batch.sessions import Sessions
+from recommender.batch.slates import Candidates, SlateRules
+from recommender.batch.step import Step
 from recommender.catalog.regional import RegionalCatalog
 from recommender.catalog.search import Search
-from recommender.sessions import Sessions
-from recommender.slates import Candidates, SlateRules
-from recommender.step import Step
 
 if TYPE_CHECKING:
     from recommender.recommending import Recommender
@@ -57,7 +57,11 @@ class Policy:
         return recommender.candidates_for(sessions)
 
     def learn(self, step: Step) -> None:
-        """Hear what came of the slates."""
+        """Hear what came of the slates. On the live site only a researcher's class can learn."""
+
+    @property
+    def nudges(self) -> bool:
+        return not isinstance(self, Related)
 
     @property
     def is_personal(self) -> bool:
@@ -68,8 +72,8 @@ class Policy:
         return type(self).learn is not Policy.learn
 
     def untrained(self) -> Self:
-        """The policy as it was before it learnt anything."""
-        return self
+        """The policy as it was before it learnt anything, which it keeps outside its fields."""
+        return replace(self) if self.learns else self
 
     def tabulated_after(self, regional: RegionalCatalog, rules: SlateRules) -> np.ndarray:
         """The videos that get a row. A policy with a `depth` stays on the related lists, and so

@@ -7,6 +7,14 @@ from typing import TYPE_CHECKING, ClassVar, NamedTuple, Self
 
 import numpy as np
 
+from recommender.batch.sessions import History, Sessions, is_excluded
+from recommender.batch.slates import (
+    ESTIMATES,
+    Candidates,
+    SlateRules,
+    place_in,
+    relevance_kept,
+)
 from recommender.catalog.regional import RegionalCatalog
 from recommender.catalog.search import most_relevant
 from recommender.compiled import inlined, lean_kernel
@@ -14,14 +22,6 @@ from recommender.delivery.delivery import QosEstimates, row_of_stars
 from recommender.errors import RecommenderError
 from recommender.policies.policy import Policy, depth_option, option, width_option
 from recommender.qoe_model import QoeModel
-from recommender.sessions import History, Sessions, is_excluded
-from recommender.slates import (
-    ESTIMATES,
-    Candidates,
-    SlateRules,
-    place_in,
-    relevance_kept,
-)
 
 if TYPE_CHECKING:
     from recommender.recommending import Recommender

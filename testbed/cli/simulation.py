@@ -1,5 +1,6 @@
 """Commands that simulate a study, and fit its viewers."""
 
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
     from analysis import Estimate
     from testbed.simulation.experiment import Experiment, Summary
 
-_CALIBRATED = b'{\n  "format": "qosrec-viewer-model",\n  "version": 1,\n  "fitted_to": '
+_CALIBRATED = rb'\{\n  "format": "qosrec-viewer-model",\n  "version": \d,\n  "fitted_to": '
 RESULT_NAMES = {
     "hit_ratio": "Hit ratio",
     "related_hit_ratio": "Hit ratio, related clicks",
@@ -151,7 +152,7 @@ def _is_as_calibrated(path: Path) -> bool:
     """Release 0.1.0 left no receipt, so its model is known by content and layout."""
     from analysis.outputs.kinds import head_of
 
-    return head_of(path).replace(b"\r", b"").startswith(_CALIBRATED)
+    return bool(re.match(_CALIBRATED, head_of(path).replace(b"\r", b"")))
 
 
 COMMANDS: list[click.Command] = [simulate, calibrate]

@@ -14,8 +14,8 @@ from analysis import About, Dataset, DatasetWriter, load_data
 from analysis.dataset.manifest import FileFormat
 from analysis.dataset.schema import ESTIMATE_DIGITS, VIEWS
 from analysis.tables import Columns
+from recommender.batch.slates import ESTIMATES
 from recommender.recommending import Slot
-from recommender.slates import ESTIMATES
 from testbed.errors import StudyError
 from testbed.fieldwork.copies import export_kind
 from testbed.sessions.views.offers import load_plan

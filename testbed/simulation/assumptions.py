@@ -74,15 +74,17 @@ def stated_assumptions(runs: Sequence[ArmRun], sessions: int) -> list[str]:
     if has_class and any(question.when == "before" for question in version.settings.questions):
         lines.append("Viewers pick any answer to a question alike, and write no free text.")
     lines += dict.fromkeys(
-        _concurrency(run, run.concurrent(sessions)) for run in runs if run.replicates
+        _concurrency(run, run.schedule.concurrent(sessions))
+        for run in runs
+        if run.schedule.replicates
     )
     return lines + network_assumptions(version.settings.snapshot(), version.notes)
 
 
 def _concurrency(run: ArmRun, concurrent: int) -> str:
-    if not run.learns:
+    if not run.policy.learns:
         return f"Sessions that use each cache at once: {concurrent:,}."
     line = f"Arm {run.arm} learns from {concurrent:,} session{'s' * (concurrent > 1)} at a time"
-    if run.replicates == 1:
+    if run.schedule.replicates == 1:
         return f"{line}, in one run, which gives no interval. simulation.replicates makes more."
-    return f"{line}, afresh in each of {run.replicates} runs that share its sessions."
+    return f"{line}, afresh in each of {run.schedule.replicates} runs that share its sessions."

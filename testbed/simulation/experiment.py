@@ -11,7 +11,7 @@ from typing import Any, Self
 from analysis.dataset.manifest import About, FileFormat
 from analysis.dataset.writer import DatasetWriter
 from analysis.inference.clustered import Estimate
-from recommender.policies.context import Videos
+from recommender.policies.own.context import Videos
 from testbed.errors import StudyError
 from testbed.settings.study import shareable
 from testbed.simulation.assumptions import AS_STATED, Scenario, scenarios, stated_assumptions
@@ -140,7 +140,7 @@ class Experiment:
         version, settings = self.version, self.version.settings
         runs = {name: self.arm(name) for name in settings.arms}
         assumptions = stated_assumptions(list(runs.values()), sessions)
-        sample = min(run.sample_size(sessions) for run in runs.values())
+        sample = min(run.schedule.sample_size(sessions) for run in runs.values())
         others = _other_scenarios(runs, sample < sessions)
         advance = _counting(progress, (sessions + sample * len(others)) * len(runs))
         played: dict[str, Played] = {}
@@ -209,7 +209,7 @@ def _other_scenarios(runs: dict[str, ArmRun], on_fewer_sessions: bool) -> list[S
     that, so the stated scenario runs on it too."""
     first, *others = runs.values()
     stated, *varied = scenarios(first.settings)
-    if on_fewer_sessions and any(run.learns for run in runs.values()):
+    if on_fewer_sessions and any(run.policy.learns for run in runs.values()):
         varied.insert(0, Scenario(f"{stated.name}, on the sample", {}))
     return varied if others else []
 

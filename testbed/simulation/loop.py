@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import Protocol
 
+from recommender.batch.sessions import Sessions
+from recommender.batch.step import Step
 from recommender.delivery.delivery import Delivery
 from recommender.recommending import Recommender
-from recommender.sessions import Sessions
-from recommender.step import Step
 from testbed.simulation.viewers.fitted import Viewers
 
 

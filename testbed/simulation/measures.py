@@ -54,7 +54,7 @@ def measure(run: ArmRun, played: Played) -> dict[str, Estimate]:
     if run.samples_relevance:
         results |= {name: ratio(played.sampled, name) for name in NEED_RELEVANCE}
     sessions, videos = int(played.totals["sessions"].sum()), len(run.catalog)
-    unnudged = run.unnudged_sample(sessions) if run.nudges else played
+    unnudged = run.unnudged_sample(sessions) if run.policy.nudges else played
     return results | {
         "exposure_gini": exposure_gini(played.exposure, videos),
         "demand_shift": demand_shift(played.exposure, unnudged.exposure, videos),
@@ -67,7 +67,7 @@ def exact_hit_ratio(run: ArmRun) -> float | None:
     if (
         version.settings.cache.changes
         or version.settings.session.exclude_watched
-        or version.policy(run.arm).is_personal
+        or run.policy.is_personal
         or run.own_viewers
         or (viewer.nudged_odds, viewer.watched_odds) != (1, 1)
         or np.ptp(viewer.quit_by_qoe) > 1e-9

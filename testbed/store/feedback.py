@@ -4,7 +4,7 @@ import json
 
 import sqlalchemy as sa
 
-from recommender.views import View
+from recommender.batch.views import View
 from testbed.store import counters
 from testbed.store.rows import Row
 from testbed.store.tables import feedback

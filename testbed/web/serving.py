@@ -28,6 +28,8 @@ def refuse_what_only_simulates(study: Study) -> None:
     if settings.cache.changes:
         raise StudyError(f'cache.rule = "{settings.cache.rule}" is for simulation only.')
     for name, arm in settings.arms.items():
+        if not arm.own_code and arm.built_in().learns:
+            raise StudyError(f"arms.{name}: {arm.policy} learns, and so is for simulation only.")
         if arm.true_qos:
             raise StudyError(f"arms.{name}.true_qos is for simulation only.")
 

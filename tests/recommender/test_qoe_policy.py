@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from recommender import Qoe, QoeModel, Recommender, Related, StarMap, generate_catalog
+from recommender.batch.slates import relevance_kept
 from recommender.delivery.fixed import Beat, FixedDelivery
-from recommender.slates import relevance_kept
 
 RULES = ["min", "qos", "interest", QoeModel(0.17, 0.3, 0.53, (1, 2, 3, 4))]
 

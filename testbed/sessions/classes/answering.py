@@ -15,10 +15,10 @@ from multiprocessing import parent_process
 from multiprocessing.connection import Connection
 from typing import Any
 
-from recommender.policies.context import SessionContext
-from recommender.policies.custom import CustomClass
-from recommender.sessions import one_session
-from recommender.views import View
+from recommender.batch.sessions import one_session
+from recommender.batch.views import View
+from recommender.policies.own.context import SessionContext
+from recommender.policies.own.custom import CustomClass
 from testbed.errors import StudyError
 from testbed.sessions.classes.messages import ERROR, OVERRUN, Reply, SlateRequest
 from testbed.sessions.views.offers import dump_slate

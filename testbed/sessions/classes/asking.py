@@ -8,8 +8,8 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
+from recommender.batch.views import Participant, View
 from recommender.recommending import Slot
-from recommender.views import Participant, View
 from testbed.sessions.classes.messages import UNASKED, SlateRequest
 from testbed.sessions.live import LiveStudy, Visit
 from testbed.sessions.stages import questions_at

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from recommender.views import Participant
+from recommender.batch.views import Participant
 
 # Why a view has the baseline. It is UNASKED, and has no slate, until the class has been asked.
 ERROR, OVERRUN, BUSY, UNASKED = "error", "overrun", "busy", "unasked"

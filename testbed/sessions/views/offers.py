@@ -6,10 +6,10 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from analysis.dataset.schema import RATINGS
+from recommender.batch.sessions import one_session
 from recommender.delivery.networks import network_of
 from recommender.delivery.plans import StallPlan
 from recommender.recommending import Slot
-from recommender.sessions import one_session
 from testbed.store.rows import Row
 from testbed.study.versions.version import Version
 

@@ -5,8 +5,8 @@ import polars as pl
 
 from analysis import DatasetWriter
 from analysis.dataset.schema import ESTIMATE_DIGITS, RATINGS
-from recommender.sessions import ORIGINS
-from recommender.step import CONTINUED, OUTCOMES, Step
+from recommender.batch.sessions import ORIGINS
+from recommender.batch.step import CONTINUED, OUTCOMES, Step
 from testbed.study.versions.version import Version
 
 # About this many slots are held before they are written, which bounds memory.

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from analysis.inference.clustered import Estimate
-from recommender.sessions import SLATE
-from recommender.step import Step
+from recommender.batch.sessions import SLATE
+from recommender.batch.step import Step
 
 
 class _Occurrences(NamedTuple):

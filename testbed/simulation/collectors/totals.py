@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
+from recommender.batch.sessions import SLATE
+from recommender.batch.step import COMPLETED, Step
 from recommender.compiled import lean_kernel
-from recommender.sessions import SLATE
-from recommender.step import COMPLETED, Step
 
 _COUNTS = (
     *("sessions", "completed", "views", "clicks", "hits", "filled_clicks", "filled_hits"),

@@ -67,7 +67,7 @@ def participants_needed(
         raise StudyError("Power compares arms, and this study has only one.")
     runs = _without_learners(experiment)
     others = [arm for arm in runs if arm != reference]
-    is_slow = any(run.calls_python for run in runs.values())
+    is_slow = any(run.schedule.calls_python for run in runs.values())
     needs, pilot = [], PYTHON_PILOT_SESSIONS if is_slow else PILOT_SESSIONS
     for scenario in scenarios(settings.simulation):
         totals = {
@@ -95,7 +95,7 @@ def participants_needed(
 
 def _without_learners(experiment: Experiment) -> dict[str, ArmRun]:
     runs = {arm: experiment.arm(arm) for arm in experiment.version.settings.arms}
-    kept = {arm: run for arm, run in runs.items() if not run.learns}
+    kept = {arm: run for arm, run in runs.items() if not run.policy.learns}
     why = (
         "A policy that learns has an effect that grows with the study, and its sessions are not "
         "independent. Simulate the size that you plan, with simulation.replicates."

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from recommender.batch.sessions import VIEWER_DRAWS, History, Sessions, has_watched, is_excluded
+from recommender.batch.slates import Slates
+from recommender.batch.step import ABANDONED, COMPLETED, RESPONSE
 from recommender.compiled import draw, inlined, lean_kernel, uniform
-from recommender.sessions import VIEWER_DRAWS, History, Sessions, has_watched, is_excluded
-from recommender.slates import Slates
-from recommender.step import ABANDONED, COMPLETED, RESPONSE
 from testbed.simulation.viewers.alias import AliasTable, draw_from
 from testbed.simulation.viewers.behaviour import (
     LOSS_RANGE,

@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from analysis.dataset.schema import RATINGS
+from recommender.batch.sessions import Sessions
+from recommender.batch.slates import Slates
+from recommender.batch.step import COMPLETED, Step
+from recommender.batch.views import Participant, View
 from recommender.compiled import draw
 from recommender.errors import RecommenderError, blame
-from recommender.policies.context import Videos
-from recommender.sessions import Sessions
-from recommender.slates import Slates
-from recommender.step import COMPLETED, Step
-from recommender.views import Participant, View
+from recommender.policies.own.context import Videos
 from testbed.errors import StudyError
 from testbed.simulation.viewers.fitted import OWN, Viewers
 from testbed.study.folder import Study
@@ -111,7 +111,9 @@ class OwnViewers(Viewers):
         try:
             answer = act(view, context)
         except (Exception, SystemExit) as error:
-            problem = f"{name} failed on video '{view.video}': {blame(error, self.code.root)}"
+            problem = (
+                f"{name} failed on video '{view.video}': {blame(error, self.code.file.parent)}"
+            )
             raise RecommenderError(problem) from error
         try:
             return checked(answer, view)

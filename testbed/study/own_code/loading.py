@@ -55,7 +55,7 @@ class LoadedCode:
             try:
                 spec.loader.exec_module(module)
             except (Exception, SystemExit) as error:
-                problem = f"{shown} could not be loaded: {blame(error, self.root)}"
+                problem = f"{shown} could not be loaded: {blame(error, self.file.parent)}"
                 raise RecommenderError(problem) from error
         if not callable(found := getattr(module, self.name, None)):
             raise StudyError(f"{shown} defines no function or class named {self.name}.")
@@ -67,7 +67,7 @@ class LoadedCode:
             try:
                 return make()
             except (Exception, SystemExit) as error:
-                problem = f"{self.name}() failed: {blame(error, self.root)}"
+                problem = f"{self.name}() failed: {blame(error, self.file.parent)}"
                 raise RecommenderError(problem) from error
 
     @contextmanager
@@ -105,7 +105,7 @@ class LoadedCode:
         return spec
 
     def _explained(self, error: RecommenderError) -> Exception:
-        text, cause = str(error).replace(f"{self.root}{os.sep}", ""), error.__cause__
+        text, cause = str(error).replace(f"{self.file.parent}{os.sep}", ""), error.__cause__
         if isinstance(cause, FileNotFoundError):
             text += ". If the file exists, list it in the `files` setting beside your code's."
         elif isinstance(cause, ImportError | AttributeError) and (taken := self._taken_names()):

@@ -6,15 +6,15 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from recommender.batch.sessions import Sessions
+from recommender.batch.slates import Candidates, SlateRules
+from recommender.batch.step import Step
+from recommender.batch.views import View
 from recommender.catalog.regional import RegionalCatalog
-from recommender.policies.context import Videos
-from recommender.policies.custom import Custom, CustomClass
+from recommender.policies.own.context import Videos
+from recommender.policies.own.custom import Custom, CustomClass
 from recommender.policies.policy import Policy
 from recommender.recommending import Recommender
-from recommender.sessions import Sessions
-from recommender.slates import Candidates, SlateRules
-from recommender.step import Step
-from recommender.views import View
 from testbed.study.own_code.bundle import Bundle
 from testbed.study.own_code.loading import LoadedCode
 
@@ -23,7 +23,7 @@ METHODS = ("recommend", "learn")
 
 @dataclass(frozen=True)
 class _Bundled(Policy):
-    """Nothing is loaded until it is asked: a server's own processes never run the code."""
+    """Nothing is loaded until it is asked: a server's workers never run the code."""
 
     calls_python: ClassVar[bool] = True
     bundle: Bundle

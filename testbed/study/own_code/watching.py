@@ -57,7 +57,8 @@ def _hear(event: str, arguments: tuple[Any, ...]) -> None:
     code = next((finder for finder in sys.meta_path if isinstance(finder, LoadedCode)), None)
     if code and _was_asked_for(code, sys._getframe()):
         path = Path(os.path.abspath(os.fsdecode(arguments[0])))  # noqa: PTH100 (keeps links)
-        if path.is_relative_to(code.root) or not any(map(path.is_relative_to, _SYSTEM)):
+        system = (folder for folder in _SYSTEM if not code.file.is_relative_to(folder))
+        if not any(map(path.is_relative_to, system)):
             for opened in _WATCHERS.get():
                 is_write = arguments[2] & (os.O_WRONLY | os.O_RDWR)
                 (opened.written if is_write else opened.read).add(path)

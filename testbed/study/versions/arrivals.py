@@ -5,11 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
+from recommender.batch.sessions import ANSWER_DRAWS, Sessions, new_sessions
+from recommender.batch.views import Participant
 from recommender.catalog.regional import RegionalCatalog
 from recommender.compiled import draw
 from recommender.delivery.networks import give_networks
-from recommender.sessions import ANSWER_DRAWS, Sessions, new_sessions
-from recommender.views import Participant
 from testbed.settings.study import StudySettings
 from testbed.study.versions.version import Version
 

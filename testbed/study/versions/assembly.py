@@ -10,8 +10,8 @@ from recommender.catalog.filling import enough_videos, fill_for
 from recommender.catalog.graph import RelatedGraph, own_first
 from recommender.catalog.regional import RegionalCatalog
 from recommender.catalog.similarity import split_weak
-from recommender.policies.context import Videos
-from recommender.recommending import NO_TABLE, CandidateTable, tabulate
+from recommender.policies.own.context import Videos
+from recommender.policies.table import NO_TABLE, CandidateTable, tabulate
 from testbed.errors import StudyError
 from testbed.settings.study import StudySettings
 from testbed.study.catalogs.stored import TEXT_SIMILARITY, BuiltCatalog
@@ -29,7 +29,10 @@ def make_version(settings: StudySettings, ingredients: Ingredients) -> Version:
     limit = TableLimit(len(catalog), len(alike))
     graph, weak = _related_and_weak(settings, built)
     regionals = [_regional(settings, ingredients, names, graph, weak) for names in alike.values()]
-    details = built.details() if any(arm.own_code for arm in settings.arms.values()) else b""
+    arms = settings.arms.values()
+    details = built.details() if any(arm.own_code for arm in arms) else b""
+    # A function that has been tabulated needs them no more, and a new title is then no new version.
+    is_asked_later = settings.cache.changes or any(arm.is_class for arm in arms)
     networks = ingredients.networks
     version = Version(
         id="",
@@ -46,7 +49,7 @@ def make_version(settings: StudySettings, ingredients: Ingredients) -> Version:
         star_map=ingredients.star_map,
         stars_by_route=ingredients.stars_by_route,
         bundles=ingredients.bundles,
-        details=details,
+        details=details if is_asked_later else b"",
         notes={
             "related_from": built.related_from,
             **({"fallbacks": networks.fallbacks} if networks and networks.fallbacks else {}),

@@ -10,13 +10,13 @@ from typing import Any
 
 import numpy as np
 
+from recommender.batch.slates import Candidates
 from recommender.catalog.filling import Fill
 from recommender.catalog.graph import RelatedGraph
 from recommender.catalog.regional import RegionalCatalog
 from recommender.delivery.networks import Links, Routes
 from recommender.delivery.stars import StarMap
-from recommender.recommending import CandidateTable
-from recommender.slates import Candidates
+from recommender.policies.table import CandidateTable
 from testbed.errors import StudyError
 from testbed.files import read_arrays, write_arrays
 from testbed.settings.study import StudySettings

@@ -6,16 +6,17 @@ from typing import Any
 
 import numpy as np
 
+from recommender.batch.slates import SlateRules
 from recommender.catalog.graph import RelatedGraph
 from recommender.catalog.regional import RegionalCatalog
 from recommender.delivery.delivery import Delivery
 from recommender.delivery.emulated import EmulatedDelivery
 from recommender.delivery.fixed import FixedDelivery
 from recommender.delivery.stars import TYPICAL_HEIGHT_PX, StarMap
-from recommender.policies.context import Videos
+from recommender.policies.own.context import Videos
 from recommender.policies.policy import Policy
-from recommender.recommending import CandidateTable, Recommender
-from recommender.slates import SlateRules
+from recommender.policies.table import CandidateTable
+from recommender.recommending import Recommender
 from testbed.settings.arms import ArmSettings
 from testbed.settings.study import StudySettings
 from testbed.sources.media.probe import Clip

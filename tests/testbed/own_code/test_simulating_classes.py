@@ -65,8 +65,8 @@ def test_workers_and_earlier_runs_change_nothing(tmp_path):
 
 
 def test_a_long_run_gives_the_same_in_processes(tmp_path, monkeypatch):
-    monkeypatch.setattr("testbed.simulation.runs.PYTHON_PROCESS_SLOTS", 1)
-    monkeypatch.setattr("testbed.simulation.runs.PYTHON_BATCH_SLOTS", 2500)
+    monkeypatch.setattr("testbed.simulation.schedule.PYTHON_PROCESS_SLOTS", 1)
+    monkeypatch.setattr("testbed.simulation.schedule.PYTHON_BATCH_SLOTS", 2500)
     write_study(
         add_examples(tmp_path), arms={"a": HISTORY}, simulation={"class": "cascade.py:Cascade"}
     )

@@ -73,7 +73,7 @@ def test_a_seed_gives_the_same_output_on_any_number_of_workers(tmp_path, rule, s
 def test_replicates_give_the_same_output_in_processes(tmp_path, monkeypatch):
     experiment(tmp_path, arms={"bfs": {"policy": "bfs"}}, cache={"rule": "lru", "size": 80})
     here = experiment(tmp_path, workers=1).run(2000).as_json()
-    monkeypatch.setattr("testbed.simulation.runs.PROCESS_SLOTS", 1)
+    monkeypatch.setattr("testbed.simulation.schedule.PROCESS_SLOTS", 1)
     assert experiment(tmp_path, workers=2).run(2000).as_json() == here
 
 
@@ -81,7 +81,7 @@ def test_replicates_give_the_same_output_in_processes(tmp_path, monkeypatch):
 def test_remembering_slates_changes_no_result(tmp_path, monkeypatch, session):
     run = experiment(tmp_path, arms=EVERY_POLICY, session=session, simulation={"fresh_start": 0.1})
     remembered = [run.arm(arm).play(6000).totals for arm in EVERY_POLICY]
-    monkeypatch.setattr("testbed.simulation.runs.LONG_RUN", 10**9)
+    monkeypatch.setattr("testbed.simulation.schedule.LONG_RUN", 10**9)
     for arm, totals in zip(EVERY_POLICY, remembered, strict=True):
         assert (run.arm(arm).play(6000).totals == totals).all(), arm
 

@@ -103,16 +103,16 @@ def test_each_built_file_is_made_again_if_it_is_deleted_or_cut_short(study, shar
             assert ">A<" in site.person.send().page, file.name
 
 
-@pytest.mark.parametrize("stored_format", [1, 2])
-def test_the_files_of_a_session_on_an_earlier_version_are_made_again(study, stored_format):
+@pytest.mark.parametrize("knows_its_clips", [False, True])
+def test_the_files_of_a_session_on_an_earlier_version_are_made_again(study, knows_its_clips):
     first = start_serving(study)
     with site_of(study):
         pass
-    if stored_format == 1:
+    if not knows_its_clips:
+        # As a version of format 1.
         file = study / "versions" / f"{first.id}.npz"
         header, arrays = read_arrays(file)
-        header.pop("clips", None)
-        write_arrays(file, header | {"format": 1}, arrays)
+        write_arrays(file, header | {"clips": {}}, arrays)
     shutil.rmtree(study / "built")
     start_serving(study_of_clips(study, delivery={"height_px": 64}))
     with site_of(study) as site:

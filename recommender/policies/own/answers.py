@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from recommender.batch.slates import Candidates, no_estimates
 from recommender.errors import RecommenderError, blame
-from recommender.slates import Candidates, no_estimates
 
 # A generator that yields repeats for ever must still end.
 MAX_RETURNED = 100_000

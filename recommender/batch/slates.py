@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from recommender.batch.sessions import SLATE_DRAWS, History, Sessions, is_excluded
 from recommender.catalog.filling import Fill
 from recommender.catalog.graph import RelatedGraph
 from recommender.catalog.regional import RegionalCatalog
 from recommender.compiled import below, draw, inlined, kernel, lean_kernel
-from recommender.sessions import SLATE_DRAWS, History, Sessions, is_excluded
 
 MAX_SLATE = 50
 # What a policy may say of a candidate. It reaches the dataset, where NaN is an empty cell.
@@ -67,6 +67,10 @@ class Candidates(NamedTuple):
     relevance: np.ndarray = np.zeros((0, 0), np.float32)
     estimates: np.ndarray = no_estimates((0, 0))
     chance: np.ndarray = np.zeros(0, np.float32)
+
+    @property
+    def has_relevance(self) -> bool:
+        return self.relevance.shape == self.video.shape
 
 
 class Slates(NamedTuple):

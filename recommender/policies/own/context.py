@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from recommender.batch.views import Participant
 from recommender.catalog.regional import RegionalCatalog
 from recommender.delivery.delivery import QosEstimates, expected_qos
-from recommender.views import Participant
 
 LISTS_REMEMBERED = 20_000
 

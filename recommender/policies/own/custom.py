@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
+from recommender.batch.sessions import Sessions
+from recommender.batch.slates import Candidates, SlateRules, slate_seeds
+from recommender.batch.step import ABANDONED, Step
+from recommender.batch.views import View
 from recommender.catalog.regional import RegionalCatalog
 from recommender.errors import RecommenderError, blame
-from recommender.policies.answers import Answers
-from recommender.policies.context import PolicyContext, SessionContext, Videos
+from recommender.policies.own.answers import Answers
+from recommender.policies.own.context import PolicyContext, SessionContext, Videos
 from recommender.policies.policy import Policy
-from recommender.sessions import Sessions
-from recommender.slates import Candidates, SlateRules, slate_seeds
-from recommender.step import ABANDONED, Step
-from recommender.views import View
 
 if TYPE_CHECKING:
     from recommender.recommending import Recommender

@@ -5,8 +5,8 @@ A tabulated slate follows from its row of candidates and from what the session e
 
 import numpy as np
 
+from recommender.batch.sessions import RECENT, History, Sessions
 from recommender.compiled import below, draw, inlined, lean_kernel
-from recommender.sessions import RECENT, History, Sessions
 
 REMEMBERED = 1 << 15
 # `row` counts from 1, so that a place which was never used matches nothing.

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from recommender.batch.views import Participant
 from recommender.compiled import draw, inlined, lean_kernel
-from recommender.views import Participant
 
 ORIGINS = ("trending", "slate", "fresh")
 TRENDING, SLATE, FRESH = range(3)

@@ -8,10 +8,10 @@ from operator import attrgetter
 
 import numpy as np
 
+from recommender.batch.sessions import FRESH, ORIGINS, RECENT, SESSION, SLATE, History, Sessions
+from recommender.batch.slates import Slates, relevance_kept
+from recommender.batch.views import View
 from recommender.compiled import lean_kernel
-from recommender.sessions import FRESH, ORIGINS, RECENT, SESSION, SLATE, History, Sessions
-from recommender.slates import Slates, relevance_kept
-from recommender.views import View
 
 OUTCOMES = ("continued", "completed", "abandoned")
 CONTINUED, COMPLETED, ABANDONED = range(3)

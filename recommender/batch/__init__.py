@@ -1,0 +1,1 @@
+"""A batch of sessions at one step: their state, their slates, and what came of them."""

@@ -1,0 +1,1 @@
+"""A researcher's own policy: what it is told, and how it is asked."""
