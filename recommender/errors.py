@@ -9,19 +9,19 @@ class RecommenderError(ValueError):
 
 
 def blame(error: BaseException, folder: Path | None = None) -> str:
-    """What went wrong in a researcher's code, and its last line that ran.
+    """What went wrong in a researcher's code, and where."""
+    text = error.msg if isinstance(error, SyntaxError) else str(error)
+    return ": ".join(filter(None, (last_line_of(error, folder), type(error).__name__, text)))
 
-    That code lies in `folder`, or else beside whatever the catching function called.
-    """
-    frames = traceback.extract_tb(error.__traceback__)
+
+def last_line_of(error: BaseException, folder: Path | None = None) -> str:
+    """The last line of a researcher's code that ran, if any did. That code lies in `folder`, or
+    else beside whatever the catching function called."""
+    frames = traceback.extract_tb(error.__traceback__)[1:]
     places = [(Path(frame.filename), frame.lineno) for frame in frames]
-    text = str(error)
     if isinstance(error, SyntaxError) and error.filename:
-        places, text = [*places, (Path(error.filename), error.lineno)], error.msg
-    folder = folder or next((file.parent for file, _ in places[1:2]), None)
-    own = [(file, line) for file, line in places[1:] if folder and file.is_relative_to(folder)]
-    what = f"{type(error).__name__}: {text}".removesuffix(": ")
-    if not (own and folder):
-        return what
-    file, line = own[-1]
-    return f"{file.relative_to(folder).as_posix()}, line {line}: {what}"
+        places.append((Path(error.filename), error.lineno))
+    for file, line in reversed(places):
+        if file.is_relative_to(own := folder or places[0][0].parent):
+            return f"{file.relative_to(own).as_posix()}, line {line}"
+    return ""

@@ -104,6 +104,8 @@ def _print_summary(summary: "Summary") -> None:
                 for c in sorted(summary.comparisons, key=lambda c: list(summary.arms).index(c.arm))
             ],
         )
+        if (sample := summary.comparisons[-1].sessions) < summary.comparisons[0].sessions:
+            click.echo(f"The other scenarios ran on {sample:,} sessions an arm.")
     click.echo("\n".join(f"Assumed: {line}" for line in summary.assumptions))
 
 

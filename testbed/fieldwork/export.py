@@ -24,8 +24,8 @@ from testbed.settings.study import shareable
 from testbed.store import counters, dumps
 from testbed.store.database import existing_database
 from testbed.study.folder import Study
+from testbed.study.versions.assumptions import version_assumptions
 from testbed.study.versions.file import VersionRecord, load_record
-from testbed.study.versions.networks import network_assumptions
 
 _DECIMALS = 5
 _SLOT = pl.Struct(
@@ -94,7 +94,7 @@ def _withdrawals(connection: sa.Connection) -> dict[str, Any]:
 def _about(study: Study, records: dict[str, VersionRecord], withdrawals: dict[str, Any]) -> About:
     settings = study.settings
     seeds = {record.settings["seed"] for record in records.values()} or {settings.seed}
-    assumed = (network_assumptions(record.settings, record.notes) for record in records.values())
+    assumed = (version_assumptions(record.settings, record.notes) for record in records.values())
     return About(
         title=settings.text(settings.title),
         source="live",

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from recommender.delivery.stars import PAPER_STALL_RATIO
 from testbed.settings.simulation import SimulationSettings
 from testbed.simulation.runs import ArmRun
-from testbed.study.versions.networks import network_assumptions
+from testbed.study.versions.assumptions import version_assumptions
 
 # The far end of the 95% interval for the raw loss in the paper's logs.
 PESSIMISTIC_INTEREST_LOSS = 0.72
@@ -78,7 +78,7 @@ def stated_assumptions(runs: Sequence[ArmRun], sessions: int) -> list[str]:
         for run in runs
         if run.schedule.replicates
     )
-    return lines + network_assumptions(version.settings.snapshot(), version.notes)
+    return lines + version_assumptions(version.settings.snapshot(), version.notes)
 
 
 def _concurrency(run: ArmRun, concurrent: int) -> str:

@@ -141,7 +141,7 @@ class Experiment:
         runs = {name: self.arm(name) for name in settings.arms}
         assumptions = stated_assumptions(list(runs.values()), sessions)
         sample = min(run.schedule.sample_size(sessions) for run in runs.values())
-        others = _other_scenarios(runs, sample < sessions)
+        others = _other_scenarios(runs, sample, sessions)
         advance = _counting(progress, (sessions + sample * len(others)) * len(runs))
         played: dict[str, Played] = {}
         with ExitStack() as stack:
@@ -204,13 +204,13 @@ class Experiment:
         )
 
 
-def _other_scenarios(runs: dict[str, ArmRun], on_fewer_sessions: bool) -> list[Scenario]:
+def _other_scenarios(runs: dict[str, ArmRun], sample: int, sessions: int) -> list[Scenario]:
     """They run on a sample, with the same random draws. A policy has learnt less by the end of
     that, so the stated scenario runs on it too."""
     first, *others = runs.values()
     stated, *varied = scenarios(first.settings)
-    if on_fewer_sessions and any(run.policy.learns for run in runs.values()):
-        varied.insert(0, Scenario(f"{stated.name}, on the sample", {}))
+    if sample < sessions and any(run.policy.learns for run in runs.values()):
+        varied.insert(0, Scenario(f"{stated.name}, with {sample:,} sessions", {}))
     return varied if others else []
 
 

@@ -55,10 +55,12 @@ def measure(run: ArmRun, played: Played) -> dict[str, Estimate]:
         results |= {name: ratio(played.sampled, name) for name in NEED_RELEVANCE}
     sessions, videos = int(played.totals["sessions"].sum()), len(run.catalog)
     unnudged = run.unnudged_sample(sessions) if run.policy.nudges else played
-    return results | {
-        "exposure_gini": exposure_gini(played.exposure, videos),
-        "demand_shift": demand_shift(played.exposure, unnudged.exposure, videos),
-    }
+    results["exposure_gini"] = exposure_gini(played.exposure, videos)
+    results["demand_shift"] = demand_shift(played.exposure, unnudged.exposure, videos)
+    # One run of sessions that sway each other says nothing of how another would go.
+    if run.schedule.replicates == 1:
+        return {name: Estimate(estimate.value) for name, estimate in results.items()}
+    return results
 
 
 def exact_hit_ratio(run: ArmRun) -> float | None:

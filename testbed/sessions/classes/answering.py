@@ -17,6 +17,7 @@ from typing import Any
 
 from recommender.batch.sessions import one_session
 from recommender.batch.views import View
+from recommender.errors import last_line_of
 from recommender.policies.own.context import SessionContext
 from recommender.policies.own.custom import CustomClass
 from testbed.errors import StudyError
@@ -81,8 +82,10 @@ class _Answerer:
             with _interrupted_after(limit_s):
                 slate = recommender.using(learner.policy).slate_of(session)
             return Reply(dump_slate(slate))
-        except _Overrun:
-            return Reply(None, OVERRUN, f"recommend() took over time_limit_s, {limit_s:g} s.")
+        except _Overrun as overrun:
+            place = last_line_of(overrun, learner.policy.code.file.parent)
+            problem = f"It took over time_limit_s, {limit_s:g} s" + f", at {place}" * bool(place)
+            return Reply(None, OVERRUN, f"{problem}.")
 
     def keep_learning(self) -> None:
         for kind in list(self._learners):

@@ -34,6 +34,7 @@ def make_version(settings: StudySettings, ingredients: Ingredients) -> Version:
     # A function that has been tabulated needs them no more, and a new title is then no new version.
     is_asked_later = settings.cache.changes or any(arm.is_class for arm in arms)
     networks = ingredients.networks
+    learning = [arm for arm, bundle in ingredients.bundles.items() if "learn" in bundle.methods]
     version = Version(
         id="",
         settings=settings,
@@ -52,6 +53,7 @@ def make_version(settings: StudySettings, ingredients: Ingredients) -> Version:
         details=details if is_asked_later else b"",
         notes={
             "related_from": built.related_from,
+            **({"learning_arms": learning} if learning else {}),
             **({"fallbacks": networks.fallbacks} if networks and networks.fallbacks else {}),
         },
     )

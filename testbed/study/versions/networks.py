@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -43,25 +43,6 @@ class Networks:
 
 def player_of(settings: NetworkSettings) -> Player:
     return Player(**settings.model_dump(include=set(Player._fields)))
-
-
-def network_assumptions(settings: dict[str, Any], notes: dict[str, Any]) -> list[str]:
-    """What any report on a version with emulated networks must say."""
-    if not (network := settings.get("network")):
-        return []
-    lines = [
-        f"Stalls come from a buffer model at {network['bitrate_kbps']:g} kbps, with measured "
-        f"throughput multiplied by {network['scale']:g}. That factor is an assumption."
-    ]
-    if "table" in network:
-        lines.append("The QoS table's measurements stand in for those of video hosts.")
-    meanings = {
-        "unknown_regions": "regions have no user in the QoS table, and draw from all users",
-        "unknown_hosts": "hosts are not in the QoS table, and get the network's typical estimate",
-        "unmeasured_routes": "user-host pairs have no held-out value, and use another of that user",
-    }
-    fallbacks = notes.get("fallbacks", {}).items()
-    return lines + [f"{count:,} {meanings[name]}." for name, count in fallbacks if count]
 
 
 def read_networks(

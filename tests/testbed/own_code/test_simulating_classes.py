@@ -41,7 +41,8 @@ def test_the_bandit_does_better_as_the_run_goes_on(tmp_path):
     assert early + 0.15 < late > plain + 0.3
     chances = data.recommendations["probability"].drop_nulls()
     assert 0 < chances.min() < 0.1 < 0.9 < chances.max() <= 1
-    assert summary.arms["bandit"].results["hit_ratio"].low is None
+    assert {result.low for result in summary.arms["bandit"].results.values()} == {None}
+    assert any("they are not independent" in line for line in data.about.assumptions)
     assert any("in one run, which gives no interval" in line for line in summary.assumptions)
 
 
