@@ -26,7 +26,8 @@ class SlateMemory:
         slates, unknown = np.empty(len(rows), self._first.dtype), np.empty(len(rows), np.int32)
         count = _copy_first(self._first, sessions.now, sessions.history, rows, slates, unknown)
         if _fits_a_key(sessions.history):
-            count = _recall(self._keys, self._slates, sessions.now, rows, slates, unknown[:count])
+            state = sessions.now, rows, slates, unknown[:count], np.empty(count, np.uint32)
+            count = _recall(self._keys, self._slates, *state)
         return slates, unknown[:count]
 
     def remember(
@@ -74,16 +75,20 @@ def _recall(
     rows: np.ndarray,
     slates: np.ndarray,
     unknown: np.ndarray,
+    places: np.ndarray,
 ) -> int:
     """Shorten `unknown` to those that are not remembered, and return their number."""
+    for entry, index in enumerate(unknown):
+        places[entry] = _place_of(rows[index], now[index]["recent"])
+    for entry, index in enumerate(unknown):
+        slates[index] = remembered[places[entry]]
     count = 0
-    for index in unknown:
-        row, recent = rows[index], now[index]["recent"]
-        place = _place_of(row, recent)
+    for entry, index in enumerate(unknown):
+        row, recent, place = rows[index], now[index]["recent"], places[entry]
         differs = (keys[place]["row"] != row + 1) | (row < 0)
         for step in range(RECENT):
             differs |= keys[place]["recent"][step] != recent[step]
-        slates[index], unknown[count] = remembered[place], index
+        unknown[count] = index
         count += differs
     return count
 

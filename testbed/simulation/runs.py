@@ -2,9 +2,9 @@
 
 import os
 import zlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import chain
 from typing import NamedTuple
 
@@ -16,7 +16,7 @@ from recommender.delivery.delivery import Delivery
 from recommender.policies.own.context import Videos
 from recommender.policies.policy import Policy
 from recommender.recommending import Recommender
-from testbed.jobs import in_threads, run_jobs
+from testbed.jobs import can_fork, in_order, run_jobs
 from testbed.settings.simulation import SimulationSettings
 from testbed.simulation.collectors.dataset import DatasetRows
 from testbed.simulation.collectors.exposure import Exposure
@@ -159,25 +159,28 @@ class ArmRun:
         instance = (code := bundle.load()).instance()
         return [OwnViewers(self.behaviour, own, code, instance, videos) for own in self._starts]
 
-    def _shared_out(self, tasks: list[Task], progress: Callable[[int], None]) -> Iterable[Played]:
-        """Small batches spend their time in Python, where threads would only wait for each other.
-        A long run of them is worth starting processes for."""
-        workers, play = self.workers or os.cpu_count() or 1, partial(self._play, progress=progress)
-        sessions = sum(len(task.numbers) for task in tasks)
-        is_compiled = not (self.schedule.replicates or self.schedule.calls_python)
-        if min(workers, len(tasks)) == 1 or not (
-            is_compiled or self.schedule.is_worth_processes(sessions)
-        ):
-            return map(play, tasks)
-        if is_compiled:
-            # What the threads share is made once, before they start.
-            _ = self._recommenders, self._starts, self._delivery, self.behaviour
-            return in_threads(play, tasks, workers)
-        played, bare = {}, replace(self, version=replace(self.version))
-        for task, result in run_jobs(ArmRun._play, bare, tasks, workers=workers):
+    def _shared_out(self, tasks: list[Task], progress: Callable[[int], None]) -> Iterator[Played]:
+        """A long run is worth processes. Threads serve only large batches, which are mostly
+        kernels: small ones would only wait for each other."""
+        workers, schedule = min(self.workers or os.cpu_count() or 1, len(tasks)), self.schedule
+        is_long = workers > 1 and schedule.is_worth_processes(sum(len(t.numbers) for t in tasks))
+        forked = is_long and can_fork() and not schedule.calls_python
+        results: Iterable[tuple[Task, Played]]
+        if forked or (workers > 1 and not (schedule.replicates or schedule.calls_python)):
+            # This makes what the workers share, and loads every kernel, once.
+            self._play(tasks[0]._replace(numbers=range(1)))
+            results = zip(tasks, in_order(self._play, tasks, workers, forked=forked), strict=True)
+        elif is_long:
+            bare = replace(self, version=replace(self.version))
+            results = run_jobs(ArmRun._play, bare, tasks, workers=workers)
+        else:
+            yield from (self._play(task, progress=progress) for task in tasks)
+            return
+        played = {}
+        for task, result in results:
             played[task] = result
             progress(len(task.numbers))
-        return [played[task] for task in tasks]
+        yield from (played[task] for task in tasks)
 
     @cached_property
     def _recommenders(self) -> list[Recommender]:

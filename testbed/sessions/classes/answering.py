@@ -1,17 +1,14 @@
 """The process in which a policy class runs, so that nothing it does can stop the site."""
 
 import math
-import os
 import shutil
 import signal
 import sys
 import tempfile
-import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from multiprocessing import parent_process
 from multiprocessing.connection import Connection
 from typing import Any
 
@@ -21,6 +18,7 @@ from recommender.errors import last_line_of
 from recommender.policies.own.context import SessionContext
 from recommender.policies.own.custom import CustomClass
 from testbed.errors import StudyError
+from testbed.jobs import end_with_parent
 from testbed.sessions.classes.messages import ERROR, OVERRUN, Reply, SlateRequest
 from testbed.sessions.views.offers import dump_slate
 from testbed.store import feedback
@@ -144,7 +142,7 @@ def answer_requests(
     """Reply once when ready, and then to each request, until the worker has gone."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     tempfile.tempdir = folder
-    threading.Thread(target=_end_with_the_worker, args=[folder], daemon=True).start()
+    end_with_parent(lambda: shutil.rmtree(folder, ignore_errors=True))
     answerer: _Answerer | None = None
 
     def reply_to(request: SlateRequest | None) -> Reply:
@@ -185,13 +183,6 @@ def compile_ahead(version: Version, arm: str) -> None:
     for regional in version.regionals:
         recommender = version.recommender(arm, regional.regions[0])
         recommender.using(CustomClass(AsksEverything, version.videos)).slate(0)
-
-
-def _end_with_the_worker(folder: str) -> None:
-    if worker := parent_process():
-        worker.join()
-        shutil.rmtree(folder, ignore_errors=True)
-        os._exit(0)
 
 
 @contextmanager

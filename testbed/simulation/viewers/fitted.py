@@ -85,7 +85,8 @@ def _rate_and_click(
         own["interest"], own["qos"], own["qor"], own["qoe"] = rate(
             viewer, person, noise, stars_lost, playback[index]["impairment"], nudged_share
         )
-        own["position"] = _click(viewer, session, history, slate)
+    for index in range(len(now)):
+        responses[index]["position"] = _click(viewer, now[index], history, slates[index])
 
 
 @inlined
