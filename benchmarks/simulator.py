@@ -3,16 +3,19 @@
 import gc
 import json
 import shutil
-import statistics
 import tempfile
 import time
+from collections import defaultdict
 from itertools import product
 from pathlib import Path
+from statistics import median
+from unittest.mock import patch
 
 from benchmarks.figures import Cost, Figure, report, run_qosrec
 from benchmarks.plain_simulator import PlainSimulator
 from recommender import Optimal, Recommender, generate_catalog, popular_cache
 from testbed import Experiment, Study
+from testbed.sessions.classes.process import ClassProcess
 from tests.own_code import BANDIT, HISTORY, add_examples
 from tests.studies import STARS, Participant, app_of, exported, key_for, set_settings
 
@@ -89,22 +92,32 @@ def _live_classes(study: Path) -> list[Figure]:
     """A submit, which makes the next slate, in arms that take turns."""
     arms = {"related": {}, "history": HISTORY, "bandit": BANDIT}
     set_settings(add_examples(study), catalog=CATALOG, regions=["US"], arms=arms)
-    took_ms = {arm: [] for arm in arms}
-    with app_of(study) as app:
+    submit_ms, slate_ms, ask = defaultdict(list), defaultdict(list), ClassProcess.ask
+
+    def timed_ask(process, request):
+        start = time.perf_counter()
+        reply = ask(process, request)
+        slate_ms[arm].append(1000 * (time.perf_counter() - start))
+        return reply
+
+    with app_of(study) as app, patch.object(ClassProcess, "ask", timed_ask):
         for _, arm in product(range(LIVE_SESSIONS), arms):
             person = Participant(app, f"/?preview={key_for(study, 'preview')}&arm={arm}").start()
             for step in range(4):
                 form = {"csrf_token": person.token, "video": person.offered[step], **STARS}
                 action, start = person.action, time.perf_counter()
                 response = person.client.post(action, data=form)
-                took_ms[arm].append(1000 * (time.perf_counter() - start))
+                submit_ms[arm].append(1000 * (time.perf_counter() - start))
                 person.open(response.location)
     assert exported(study, include_test=True).views["fallback"].count() == 0
-    plain, *others = (statistics.median(took) for took in took_ms.values())
-    return [
-        Figure(f"Live, the {arm} example adds to a submit, median", took - plain, "ms", at_most=2)
-        for arm, took in zip(list(arms)[1:], others, strict=True)
-    ]
+    figures = []
+    for name in ("history", "bandit"):
+        added = median(submit_ms[name]) - median(submit_ms["related"])
+        figures += [
+            Figure(f"Live, the {name} example: its slate", median(slate_ms[name]), "ms", 2),
+            Figure(f"Live, the {name} example: added to a submit in all", added, "ms", 2),
+        ]
+    return figures
 
 
 def measure() -> list[Figure]:

@@ -5,8 +5,6 @@ policy = "custom"
 class = "bandit.py:PlaysWell"
 """
 
-from itertools import islice
-
 EXPLORE = 0.1
 
 
@@ -17,8 +15,8 @@ class PlaysWell:
         self.ratings, self.mean = {}, {}
 
     def recommend(self, video, context):
-        allowed = (other for other in context.related(video) if other not in context.excluded)
-        means = {other: self.mean.get(other, 3.0) for other in islice(allowed, 15)}
+        pool = list(context.related(video))[:15]
+        means = {v: self.mean.get(v, 3.0) for v in pool if v not in context.excluded}
         slate = best = sorted(means, key=means.get, reverse=True)[: context.slate]
         if context.random.random() < EXPLORE:
             slate = context.random.sample(list(means), len(best))

@@ -20,7 +20,7 @@ LONG_RUN = 2
 # Sizes in slots, of which a usual session has 25. The second of a pair is for slow runs.
 BATCH_SLOTS, PYTHON_BATCH_SLOTS = 200_000, 10_000
 SAMPLE_SLOTS, SLOW_SAMPLE_SLOTS = 2_500_000, 250_000
-PROCESS_SLOTS, PYTHON_PROCESS_SLOTS = 10_000_000, 2_000_000
+PROCESS_SLOTS, PYTHON_PROCESS_SLOTS = 10_000_000, 5_000_000
 TASK_SLOTS = 25_000_000
 # A batch of long sessions may hold this many times its slots, since one step's are all it uses.
 _LONG_SESSIONS = 10

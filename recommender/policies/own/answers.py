@@ -13,6 +13,7 @@ from recommender.errors import RecommenderError, blame
 
 # A generator that yields repeats for ever must still end.
 MAX_RETURNED = 100_000
+_WITH_NUMBERS = (tuple, list)
 
 
 class Recommendation(NamedTuple):
@@ -40,20 +41,22 @@ class Answers:
 
     def ask(self, video: str, context: Any, excluded: Container[str]) -> None:
         found: dict[str, int] = {}
+        index, length, first = self._index, self._length, len(self._videos)
         try:
             answer = self._recommend(video, context)
             if isinstance(answer, str) or not hasattr(answer, "__iter__"):
                 raise _BadAnswer(answer, "but should return a list of ids")
             for entry in islice(answer, MAX_RETURNED):
-                other = entry[0] if isinstance(entry, (tuple, list)) and entry else entry
-                if not isinstance(other, str) or other not in self._index:
+                other = entry[0] if isinstance(entry, _WITH_NUMBERS) and entry else entry
+                if not isinstance(other, str) or other not in index:
                     raise _BadAnswer(other, "which is not an id in the catalog")
-                if other not in excluded and other not in found:
-                    if other is not entry:
-                        self._keep_numbers(len(self._videos) + len(found), entry)
-                    found[other] = self._index[other]
-                    if len(found) == self._length:
-                        break
+                if other in excluded or other in found:
+                    continue
+                if other is not entry:
+                    self._keep_numbers(first + len(found), entry)
+                found[other] = index[other]
+                if len(found) == length:
+                    break
         except _BadAnswer as error:
             returned, why = error.args
             raise RecommenderError(
@@ -63,7 +66,7 @@ class Answers:
             raise RecommenderError(
                 f"The policy {self._name} failed on video '{video}': {blame(error)}"
             ) from error
-        self._videos.extend(found.values())
+        self._videos.fromlist([*found.values()])
         self._counts.append(len(found))
 
     def as_candidates(self) -> Candidates:
@@ -86,7 +89,7 @@ class Answers:
             probability = nan if probability is None else probability
             if score in (inf, -inf) or probability < 0 or probability > 1:
                 raise ValueError
-            self._numbers.extend((place, score, probability))
+            self._numbers.fromlist([place, score, probability])
         except (TypeError, ValueError):
             raise _BadAnswer(
                 entry, "but should return (id, a finite score, a probability from 0 to 1)"

@@ -12,7 +12,7 @@ from recommender.batch.views import Participant
 from recommender.catalog.regional import RegionalCatalog
 from recommender.delivery.delivery import QosEstimates, expected_qos
 
-LISTS_REMEMBERED = 20_000
+LISTS_REMEMBERED = 2000
 
 
 class Video(NamedTuple):
