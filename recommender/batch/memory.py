@@ -56,12 +56,12 @@ def _copy_first(
         slates[index] = first[max(row, 0)]
     count, steps = 0, history.steps * history.exclude_watched
     for index, row in enumerate(rows):
-        slate, earlier = slates[index], history.views[now[index]["row"]]
+        slate, earlier = slates[index], history.watched[now[index]["row"]]
         differs = row < 0 or len(history.barred) > 0
         for step in range(steps):
             for place in range(len(slate["video"])):
-                differs |= slate["video"][place] == earlier[step]["video"]
-                differs |= slate["baseline"][place] == earlier[step]["video"]
+                differs |= slate["video"][place] == earlier[step]
+                differs |= slate["baseline"][place] == earlier[step]
         wrong[count] = index
         count += differs
     return count

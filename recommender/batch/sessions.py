@@ -27,15 +27,16 @@ SESSION = np.dtype(
         *((name, np.bool_) for name in ("nudged", "cached")),
     ]
 )
-# An earlier view, as built-in policies see it. An interest of 0 was not given.
-EARLIER_VIEW = np.dtype([("video", np.int32), ("relevance", np.float32), ("interest", np.int32)])
+# An earlier view's relevance and interest rating, which is 0 if it was not given.
+RATED = np.dtype([("relevance", np.float32), ("interest", np.int32)])
 
 
 class History(NamedTuple):
-    """Each row of `views` holds a session's `steps` earlier views. No session may be offered a
-    video of `barred`, nor, with `exclude_watched`, one of its own earlier ones."""
+    """A row of `watched` and of `rated` holds a session's `steps` earlier views. No session may be
+    offered a video of `barred`, nor, with `exclude_watched`, one of its own earlier ones."""
 
-    views: np.ndarray
+    watched: np.ndarray
+    rated: np.ndarray
     steps: int
     barred: np.ndarray
     exclude_watched: bool
@@ -71,8 +72,8 @@ def new_sessions(numbers: np.ndarray, stream: int, length: int, exclude_watched:
     """Sessions at step 1, whose videos are still to be set. Each seed is a draw of `stream`."""
     now = np.zeros(len(numbers), SESSION)
     _number(numbers, stream, now)
-    views = np.empty((len(numbers), length - 1), EARLIER_VIEW)
-    return Sessions(now, History(views, 0, np.zeros(0, np.int32), exclude_watched), length)
+    watched, rated = (np.empty((len(numbers), length - 1), kind) for kind in (np.int32, RATED))
+    return Sessions(now, History(watched, rated, 0, np.zeros(0, np.int32), exclude_watched), length)
 
 
 def one_session(
@@ -82,15 +83,15 @@ def one_session(
     *,
     seed: int = 0,
     network: int = 0,
-    length: int = 0,
 ) -> Sessions:
     """`earlier` holds the video, the relevance and the interest rating of each earlier view."""
     now = np.array(
         [(0, seed, [-1] * RECENT, 0, network, video, np.nan, 0, 0, 0, False, False)], SESSION
     )
-    rows = [(watched, relevance, interest or 0) for watched, relevance, interest in earlier]
-    history = History(np.array([rows], EARLIER_VIEW), len(rows), np.array(barred, np.int32), False)
-    return Sessions(now, history, max(length, len(rows) + 1))
+    watched = np.array([[view[0] for view in earlier]], np.int32)
+    rated = np.array([[(relevance, interest or 0) for _, relevance, interest in earlier]], RATED)
+    history = History(watched, rated, len(earlier), np.array(barred, np.int32), False)
+    return Sessions(now, history, len(earlier) + 1)
 
 
 @lean_kernel
@@ -111,10 +112,10 @@ def mark_cached(is_cached: np.ndarray, now: np.ndarray) -> None:
 
 @inlined
 def has_watched(history: History, session: np.ndarray, video: int) -> bool:
+    found, watched = False, history.watched[session["row"]]
     for step in range(history.steps):
-        if history.views[session["row"], step]["video"] == video:
-            return True
-    return False
+        found |= watched[step] == video
+    return found
 
 
 @inlined

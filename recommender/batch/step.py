@@ -42,7 +42,7 @@ class Step:
         count = _advance(now, history, self.slates.records, self.responses, following)
         if self.sessions.participants:
             self._remember()
-        history = History(history.views, history.steps + 1, *history[2:])
+        history = History(history.watched, history.rated, history.steps + 1, *history[3:])
         return Sessions(following[:count], history, *rest)  # type: ignore[arg-type]
 
     @cached_property
@@ -101,14 +101,14 @@ def _advance(
     responses: np.ndarray,
     following: np.ndarray,
 ) -> int:
-    if history.steps == history.views.shape[1]:
+    if history.steps == history.watched.shape[1]:
         return 0
     count, recent = 0, history.steps % RECENT
     for index in range(len(now)):
         session, response, slate = now[index], responses[index], slates[index]
-        earlier = history.views[session["row"], history.steps]
-        earlier["video"], earlier["relevance"] = session["video"], session["relevance"]
-        earlier["interest"] = response["interest"]
+        history.watched[session["row"], history.steps] = session["video"]
+        rated = history.rated[session["row"], history.steps]
+        rated["relevance"], rated["interest"] = session["relevance"], response["interest"]
 
         # One who has left is overwritten by the next, which is quicker than asking first.
         following[count] = session

@@ -160,7 +160,7 @@ def _leaning(scoring: _Scoring, history: History, row: int) -> float:
     """How far the session's interest ratings lie above their priors, shrunk towards 0."""
     surprise, ratings = 0.0, 0
     for step in range(history.steps):
-        view = history.views[row, step]
+        view = history.rated[row, step]
         if view["interest"]:
             surprise += view["interest"] - _prior_interest(scoring, view["relevance"])
             ratings += 1

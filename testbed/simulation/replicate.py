@@ -30,7 +30,7 @@ class Replicate:
     def __init__(self, delivery: Delivery, concurrent: int) -> None:
         self._delivery, self._concurrent = delivery, concurrent
         self._regions: list[_Region] = []
-        self.places = 0
+        self._places = 0
 
     def add_region(self, arrivals: Arrivals, recommender: Recommender, viewers: Viewers) -> None:
         settings, regional = arrivals.version.settings, recommender.regional
@@ -41,7 +41,7 @@ class Replicate:
                 "lfu" if settings.cache.rule == "lfu" else "lru", len(regional.own), size
             )
             recommender = replace(recommender, regional=regional.following(cache.cached))
-            self.places += size
+            self._places += size
         self._regions.append(_Region(arrivals, cache, recommender, viewers))
 
     def use(self, policy: Policy, stream: int, measures_relevance: bool) -> None:
@@ -56,7 +56,7 @@ class Replicate:
         again after REPLAN_PER_PLACE sessions for each place in it."""
         length, planned = self._concurrent * len(self._regions), None
         for first in numbers[::length]:
-            if planned is None or first - planned >= max(REPLAN_PER_PLACE * self.places, 1000):
+            if planned is None or first - planned >= max(REPLAN_PER_PLACE * self._places, 1000):
                 planned = first
                 self._replan()
             yield range(first, min(first + length, numbers.stop))

@@ -34,8 +34,6 @@ from testbed.study.versions.arrivals import Arrivals
 from testbed.study.versions.assembly import start_chances
 from testbed.study.versions.version import Version
 
-WARM_UP_PER_PLACE = 20
-
 
 class Played(NamedTuple):
     """`totals` has a row for each independent group: some sessions, or a replicate. `sampled` and
@@ -136,15 +134,10 @@ class ArmRun:
             arrivals = Arrivals(self.version, shared.regional, 0, self.schedule.calls_python)
             recommender = shared.remembering() if task.remembers_slates else shared
             replicate.add_region(arrivals, recommender, viewers)
-        if replicate.places:
-            warm_up = self.settings.warm_up
-            replicate.use(
-                self._untrained(),
-                draw(self._stream, -2 - task.numbers.start),
-                not self.samples_relevance,
-            )
-            sessions = WARM_UP_PER_PLACE * replicate.places if warm_up is None else warm_up
-            for block in replicate.blocks(range(sessions)):
+        if task.warm_up:
+            stream = draw(self._stream, -2 - task.numbers.start)
+            replicate.use(self._untrained(), stream, not self.samples_relevance)
+            for block in replicate.blocks(range(task.warm_up)):
                 replicate.play(block, [])
         return replicate
 
@@ -163,14 +156,14 @@ class ArmRun:
         """A long run is worth processes. Threads serve only large batches, which are mostly
         kernels: small ones would only wait for each other."""
         workers, schedule = min(self.workers or os.cpu_count() or 1, len(tasks)), self.schedule
-        is_long = workers > 1 and schedule.is_worth_processes(sum(len(t.numbers) for t in tasks))
-        forked = is_long and can_fork() and not schedule.calls_python
+        sessions = sum(len(task.numbers) for task in tasks)
+        forked = workers > 1 and can_fork() and schedule.is_worth_forks(sessions)
         results: Iterable[tuple[Task, Played]]
         if forked or (workers > 1 and not (schedule.replicates or schedule.calls_python)):
             # This makes what the workers share, and loads every kernel, once.
-            self._play(tasks[0]._replace(numbers=range(1)))
+            self._play(tasks[0]._replace(numbers=range(1), warm_up=0))
             results = zip(tasks, in_order(self._play, tasks, workers, forked=forked), strict=True)
-        elif is_long:
+        elif workers > 1 and schedule.is_worth_processes(sessions):
             bare = replace(self, version=replace(self.version))
             results = run_jobs(ArmRun._play, bare, tasks, workers=workers)
         else:

@@ -12,7 +12,7 @@ from testbed.study.versions.version import Version
 
 # Independent sessions are summed in this many groups, whose spread gives the intervals.
 GROUPS = 1000
-FEWEST_TASKS, CACHE_REPLICATES = 8, 10
+FEWEST_TASKS, CACHE_REPLICATES, WARM_UP_PER_PLACE = 8, 10, 20
 # Sessions at once: one for so many places of a changing cache, and in so many of a learner's run.
 PLACES_PER_SESSION, LEARNING_BATCHES, MOST_LEARNING_AT_ONCE = 4, 200, 100
 # Making each video's first slate in advance pays from this many sessions for each.
@@ -20,18 +20,22 @@ LONG_RUN = 2
 # Sizes in slots, of which a usual session has 25. The second of a pair is for slow runs.
 BATCH_SLOTS, PYTHON_BATCH_SLOTS = 200_000, 10_000
 SAMPLE_SLOTS, SLOW_SAMPLE_SLOTS = 2_500_000, 250_000
-PROCESS_SLOTS, PYTHON_PROCESS_SLOTS = 10_000_000, 5_000_000
+FORK_SLOTS, SLOW_FORK_SLOTS = 10_000_000, 1_000_000
+PROCESS_SLOTS, PYTHON_PROCESS_SLOTS = 20_000_000, 5_000_000
 TASK_SLOTS = 25_000_000
 # A batch of long sessions may hold this many times its slots, since one step's are all it uses.
 _LONG_SESSIONS = 10
 
 
 class Task(NamedTuple):
-    """Sessions for one thread, which sums them by `group` and samples the first `sampled`."""
+    """Sessions for one thread, which sums them by `group` and samples the first `sampled`.
+    `warm_up` sessions come first, and are not counted.
+    """
 
     numbers: range
     group: int
     sampled: int
+    warm_up: int
     concurrent: int
     remembers_slates: bool
 
@@ -77,7 +81,7 @@ class Schedule:
             numbers = range(first, min(first + length, sessions))
             own = math.ceil(sample / self.replicates) if self.replicates else max(sample - first, 0)
             remembers = 0 < LONG_RUN * rows < sessions
-            yield Task(numbers, group, min(own, len(numbers)), concurrent, remembers)
+            yield Task(numbers, group, min(own, len(numbers)), self._warm_up, concurrent, remembers)
 
     def concurrent(self, sessions: int) -> int:
         """The size of a batch in a run of so many. It matters only where they sway each other."""
@@ -87,8 +91,7 @@ class Schedule:
         if not self.replicates:
             return usual
         if self._cache_changes:
-            sizes = (cache_size(self.version.settings, own.own) for own in self.version.regionals)
-            usual = min(usual, min(sizes) // PLACES_PER_SESSION)
+            usual = min(usual, min(self._places) // PLACES_PER_SESSION)
         if self.version.policy(self.arm).learns:
             share = sessions // (LEARNING_BATCHES * self.replicates)
             usual = min(usual, share, MOST_LEARNING_AT_ONCE)
@@ -102,6 +105,23 @@ class Schedule:
     def is_worth_processes(self, sessions: int) -> bool:
         slots = PYTHON_PROCESS_SLOTS if self.calls_python else PROCESS_SLOTS
         return sessions >= self._sessions_in(slots)
+
+    def is_worth_forks(self, sessions: int) -> bool:
+        """They start at once, but a researcher's code may not survive in one."""
+        every = sessions + self._warm_up * (self.replicates or 0)
+        slots = SLOW_FORK_SLOTS if self._cache_changes else FORK_SLOTS
+        return not self.calls_python and every >= self._sessions_in(slots)
+
+    @property
+    def _places(self) -> list[int]:
+        return [cache_size(self.version.settings, own.own) for own in self.version.regionals]
+
+    @property
+    def _warm_up(self) -> int:
+        if not self._cache_changes:
+            return 0
+        given = self.settings.warm_up
+        return WARM_UP_PER_PLACE * sum(self._places) if given is None else given
 
     @property
     def _cache_changes(self) -> bool:

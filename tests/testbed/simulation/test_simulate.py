@@ -70,10 +70,15 @@ def test_a_seed_gives_the_same_output_on_any_number_of_workers(tmp_path, rule, s
     assert one == three != experiment(tmp_path, 8).run(sessions).as_json()
 
 
-def test_replicates_give_the_same_output_in_processes(tmp_path, monkeypatch):
-    experiment(tmp_path, arms={"bfs": {"policy": "bfs"}}, cache={"rule": "lru", "size": 80})
+@pytest.mark.parametrize(
+    ("rule", "threshold"),
+    [("paper", "FORK_SLOTS"), ("lru", "SLOW_FORK_SLOTS"), ("lru", "PROCESS_SLOTS")],
+)
+def test_forks_and_new_processes_give_the_same_output(tmp_path, monkeypatch, rule, threshold):
+    monkeypatch.setattr("testbed.simulation.schedule.BATCH_SLOTS", 5000)
+    experiment(tmp_path, arms={"bfs": {"policy": "bfs"}}, cache={"rule": rule, "size": 80})
     here = experiment(tmp_path, workers=1).run(2000).as_json()
-    monkeypatch.setattr("testbed.simulation.schedule.PROCESS_SLOTS", 1)
+    monkeypatch.setattr(f"testbed.simulation.schedule.{threshold}", 1)
     assert experiment(tmp_path, workers=2).run(2000).as_json() == here
 
 
