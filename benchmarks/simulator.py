@@ -16,11 +16,16 @@ from benchmarks.plain_simulator import PlainSimulator
 from recommender import Optimal, Recommender, generate_catalog, popular_cache
 from testbed import Experiment, Study
 from testbed.sessions.classes.process import ClassProcess
-from tests.own_code import BANDIT, HISTORY, add_examples
+from tests.own_code import BANDIT, HISTORY, add_examples, custom
 from tests.studies import STARS, Participant, app_of, exported, key_for, set_settings
 
 CATALOG = {"generate": 100_000}
 PLAIN_SESSIONS, CLASS_SESSIONS, LIVE_SESSIONS = 40_000, 100_000, 100
+ONE_LINE = """
+class CachedFirst:
+    def recommend(self, video, context):
+        return sorted(context.related(video), key=context.cached.__contains__, reverse=True)
+"""
 CASES = [
     *((policy, 100_000_000) for policy in ("related", "bfs", "myopic", "optimal")),
     ("qoe", 30_000_000),
@@ -72,7 +77,9 @@ def _against_plain(study: Path, policy: str, sessions: int, rule: str = "paper")
 
 
 def _classes(study: Path) -> list[Figure]:
+    (study / "short.py").write_text(ONE_LINE)
     cases = {
+        "A one-line class": {"arms": {"a": custom("short.py:CachedFirst")}},
         "The history example": {"arms": {"a": HISTORY}},
         "The bandit example": {"arms": {"a": BANDIT}},
         "The cascade example": {"arms": {"a": {}}, "simulation": {"class": "cascade.py:Cascade"}},

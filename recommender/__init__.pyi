@@ -17,14 +17,14 @@ from .delivery.stars import StarMap as StarMap
 from .demand import session_demand as session_demand
 from .errors import RecommenderError as RecommenderError
 from .policies.bfs import Bfs as Bfs
+from .policies.least_misses import Myopic as Myopic
+from .policies.least_misses import Optimal as Optimal
 from .policies.linear_program import least_miss_ratio as least_miss_ratio
 from .policies.own.answers import Recommendation as Recommendation
 from .policies.own.context import PolicyContext as PolicyContext
 from .policies.own.context import SessionContext as SessionContext
 from .policies.own.custom import Custom as Custom
 from .policies.own.custom import CustomClass as CustomClass
-from .policies.planning import Myopic as Myopic
-from .policies.planning import Optimal as Optimal
 from .policies.policy import Related as Related
 from .policies.qoe import Qoe as Qoe
 from .qoe_model import QoeModel as QoeModel

@@ -7,8 +7,8 @@ from recommender.policies.policy import Policy
 _PLACES = {
     "related": "policy:Related",
     "bfs": "bfs:Bfs",
-    "myopic": "planning:Myopic",
-    "optimal": "planning:Optimal",
+    "myopic": "least_misses:Myopic",
+    "optimal": "least_misses:Optimal",
     "qoe": "qoe:Qoe",
 }
 BUILT_IN: dict[str, type[Policy]] = {

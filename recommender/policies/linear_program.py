@@ -4,7 +4,7 @@ import numpy as np
 from scipy import optimize, sparse
 
 from recommender.errors import RecommenderError
-from recommender.policies.planning import Optimal
+from recommender.policies.least_misses import Optimal
 from recommender.recommending import Recommender
 
 

@@ -59,8 +59,8 @@ def stated_assumptions(runs: Sequence[ArmRun], sessions: int) -> list[str]:
         lines.append("A quitter gives no rating of the video that they leave.")
     if own := runs[0].own_viewers:
         lines.append(
-            f"{settings.own_code} replaces these acts of the fitted viewers, and what is assumed "
-            f"of them above: {', '.join(own[0].methods)}."
+            f"{settings.own_code} replaces the fitted viewers, and what is assumed of them "
+            f"above, in: {', '.join(own[0].methods)}."
         )
     if settings.qoe_shape != "fitted":
         lines.append(f"qoe is {settings.qoe_shape}-shaped in qos and interest, by construction.")

@@ -21,7 +21,7 @@ from recommender import (
     session_demand,
 )
 from recommender.policies.built_in import BUILT_IN
-from recommender.policies.planning import expected_misses
+from recommender.policies.least_misses import expected_misses
 
 
 def cached_first(video, context):

@@ -1,9 +1,8 @@
 """Asks a researcher's function or class for videos, and checks what it returns."""
 
 from array import array
-from collections.abc import Callable, Container, Mapping
-from itertools import islice
-from math import inf, nan
+from collections.abc import Callable, Collection, Container, Mapping, Sequence
+from itertools import islice, zip_longest
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -36,12 +35,14 @@ class Answers:
     ) -> None:
         self._name, self._recommend, self._index, self._length = name, recommend, index, length
         self._videos, self._counts = array("i"), array("i")
-        # For each video that came with numbers: its place in _videos, its score and probability.
-        self._numbers = array("d")
+        self._asked: list[str] = []
+        # The entries that came with numbers, by their place in _videos.
+        self._numbered: dict[int, Sequence[Any]] = {}
 
     def ask(self, video: str, context: Any, excluded: Container[str]) -> None:
         found: dict[str, int] = {}
-        index, length, first = self._index, self._length, len(self._videos)
+        index, length, numbered = self._index, self._length, self._numbered
+        first = len(self._videos)
         try:
             answer = self._recommend(video, context)
             if isinstance(answer, str) or not hasattr(answer, "__iter__"):
@@ -53,44 +54,52 @@ class Answers:
                 if other in excluded or other in found:
                     continue
                 if other is not entry:
-                    self._keep_numbers(first + len(found), entry)
+                    numbered[first + len(found)] = entry
                 found[other] = index[other]
                 if len(found) == length:
                     break
         except _BadAnswer as error:
-            returned, why = error.args
-            raise RecommenderError(
-                f"The policy {self._name} returned {returned!r:.200} for video '{video}', {why}."
-            ) from None
+            raise self._refusal(video, *error.args) from None
         except (Exception, SystemExit) as error:
             raise RecommenderError(
                 f"The policy {self._name} failed on video '{video}': {blame(error)}"
             ) from error
         self._videos.fromlist([*found.values()])
         self._counts.append(len(found))
+        self._asked.append(video)
 
     def as_candidates(self) -> Candidates:
         counts = np.array(self._counts)
         is_given = np.arange(counts.max(initial=0)) < counts[:, None]
         videos = np.full(is_given.shape, -1, np.int32)
         videos[is_given] = self._videos
-        if not self._numbers:
+        if not self._numbered:
             return Candidates(videos)
-        place, score, probability = np.array(self._numbers).reshape(-1, 3).T
-        cell, estimates = np.flatnonzero(is_given)[place.astype(int)], no_estimates(videos.shape)
-        estimates["score"].flat[cell], estimates["probability"].flat[cell] = score, probability
+        cells = np.flatnonzero(is_given)[list(self._numbered)]
+        if (numbers := _numbers_of(self._numbered.values())) is None:
+            for cell, entry in zip(cells, self._numbered.values(), strict=True):
+                if _numbers_of([entry]) is None:
+                    why = "but should return (id, a finite score, a probability from 0 to 1)"
+                    raise self._refusal(self._asked[cell // videos.shape[1]], entry, why)
+        assert numbers is not None
+        estimates = no_estimates(videos.shape)
+        estimates["score"].flat[cells], estimates["probability"].flat[cells] = numbers
         return Candidates(videos, estimates=estimates)
 
-    def _keep_numbers(self, place: int, entry: Any) -> None:
-        """NaN, like None, is no number."""
-        try:
-            _, score, probability = entry if len(entry) > 2 else (*entry, None, None)[:3]
-            score = nan if score is None else score
-            probability = nan if probability is None else probability
-            if score in (inf, -inf) or probability < 0 or probability > 1:
-                raise ValueError
-            self._numbers.fromlist([place, score, probability])
-        except (TypeError, ValueError):
-            raise _BadAnswer(
-                entry, "but should return (id, a finite score, a probability from 0 to 1)"
-            ) from None
+    def _refusal(self, video: str, returned: Any, why: str) -> RecommenderError:
+        return RecommenderError(
+            f"The policy {self._name} returned {returned!r:.200} for video '{video}', {why}."
+        )
+
+
+def _numbers_of(entries: Collection[Sequence[Any]]) -> tuple[np.ndarray, np.ndarray] | None:
+    """Their scores and probabilities, unless one is unusable. NaN, like None, is no number."""
+    columns: list[Any] = list(islice(zip_longest(*entries), 4))
+    columns += [(None,) * len(entries)] * (3 - len(columns))
+    try:
+        scores, chances = np.array(columns[1:], float).reshape(2, len(entries))
+    except (TypeError, ValueError, OverflowError):
+        return None
+    if np.isinf(scores).any() or (chances < 0).any() or (chances > 1).any():
+        return None
+    return scores, chances

@@ -60,6 +60,16 @@ class Videos(Mapping[str, Video]):
         return len(self.ids)
 
 
+class _OrderedIds(frozenset[str]):
+    """A plain set's order differs from one process to the next, and so would a policy's slates."""
+
+    def __init__(self, ids: list[str]) -> None:
+        self._ids = ids
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._ids)
+
+
 class PolicyContext:
     """What is the same for everyone in a region. A function gets no more than this."""
 
@@ -78,7 +88,7 @@ class PolicyContext:
             self._read_cache()
 
     def _read_cache(self) -> None:
-        self.cached = frozenset(self.videos.id_array[self._regional.cached].tolist())
+        self.cached = _OrderedIds(self.videos.id_array[self._regional.cached].tolist())
 
     def _read_list(self, video: str) -> dict[str, float]:
         graph = self._regional.filled

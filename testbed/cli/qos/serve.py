@@ -31,19 +31,19 @@ def serve(
     from concurrent.futures import ProcessPoolExecutor
 
     from testbed.qos.service.app import create_app
-    from testbed.qos.service.home import TOKEN_VARIABLE, Home
     from testbed.qos.service.live_model import check_model
+    from testbed.qos.service.storage import TOKEN_VARIABLE, Storage
     from testbed.wsgi import run_server
 
-    home = Home(model_path.resolve())
+    storage = Storage(model_path.resolve())
     # Thread pools do not survive the fork into workers, so this process must not start any.
     with ProcessPoolExecutor(1) as pool:
-        pool.submit(check_model, home.model_path).result()
-    token = home.prepare()
-    source = f"${TOKEN_VARIABLE}" if TOKEN_VARIABLE in os.environ else home.token_path
+        pool.submit(check_model, storage.model_path).result()
+    token = storage.prepare()
+    source = f"${TOKEN_VARIABLE}" if TOKEN_VARIABLE in os.environ else storage.token_path
     note(f"Serving {model_path} at http://{host}:{port}. The token for changes is in {source}.")
     run_server(
-        lambda: create_app(home, token, retrain_every_s),
+        lambda: create_app(storage, token, retrain_every_s),
         host,
         port,
         workers=workers,

@@ -12,19 +12,19 @@ from werkzeug.exceptions import HTTPException, Unauthorized
 from predictor.data.measurements import Measurements
 from predictor.errors import PredictorError
 from predictor.ranking import rank_services
-from testbed.qos.service.home import Home
 from testbed.qos.service.live_model import LiveModel
 from testbed.qos.service.messages import MeasurementsRequest, PredictRequest, RankRequest
 from testbed.qos.service.retraining import retraining_status, start_retraining
+from testbed.qos.service.storage import Storage
 
 LARGEST_BODY_BYTES = 10_000_000
 
 
-def create_app(home: Home, token: str, retrain_every_s: float | None = None) -> Flask:
+def create_app(storage: Storage, token: str, retrain_every_s: float | None = None) -> Flask:
     app = Flask(__name__, static_folder=None)
     app.config["MAX_CONTENT_LENGTH"] = LARGEST_BODY_BYTES
     app.json.sort_keys = False  # type: ignore[attr-defined]
-    live = LiveModel(home, retrain_every_s)
+    live = LiveModel(storage, retrain_every_s)
     _answer_errors_in_json(app)
 
     def require_token() -> None:
@@ -41,14 +41,14 @@ def create_app(home: Home, token: str, retrain_every_s: float | None = None) -> 
 
     @app.get("/status")
     def status() -> ResponseReturnValue:
-        retraining = retraining_status(home)
+        retraining = retraining_status(storage)
         live.refresh()
         model = live.model
         return {
             "model": model.name,
             "cells": len(model.data),
             "validation_mae": model.validation_mae,
-            "pending_batches": len(home.pending()),
+            "pending_batches": len(storage.pending()),
             "retraining": retraining,
         }
 
@@ -76,13 +76,13 @@ def create_app(home: Home, token: str, retrain_every_s: float | None = None) -> 
             if row.rt is None and row.tp is None:
                 abort(400, f"measurements.{number}: Give rt, tp or both.")
         cells = pl.DataFrame([vars(row) for row in body.measurements], infer_schema_length=None)
-        home.add(Measurements.from_frames(cells, *body.newcomers().values()))
+        storage.add(Measurements.from_frames(cells, *body.newcomers().values()))
         return {"accepted": len(body.measurements)}, 202
 
     @app.post("/retrain")
     def retrain() -> ResponseReturnValue:
         require_token()
-        if not start_retraining(home):
+        if not start_retraining(storage):
             abort(409, "A retraining is already running. GET /status shows when it ends.")
         return {"state": "running"}, 202
 

@@ -10,7 +10,7 @@ from filelock import Timeout
 from predictor.errors import PredictorError
 from predictor.model_file import load_model, save_model
 from predictor.updating import retrain
-from testbed.qos.service.home import Home, read_batches
+from testbed.qos.service.storage import Storage, read_batches
 
 # -P keeps the working folder off the path: it may hold a folder called `predictor`.
 _COMMAND = [
@@ -22,9 +22,9 @@ _COMMAND = [
 ]
 
 
-def start_retraining(home: Home) -> bool:
+def start_retraining(storage: Storage) -> bool:
     """Start in the background, unless a retraining is running in any worker."""
-    lock = home.retraining_lock()
+    lock = storage.retraining_lock()
     try:
         lock.acquire(timeout=0.2)
     except Timeout:
@@ -32,20 +32,20 @@ def start_retraining(home: Home) -> bool:
 
     def supervise() -> None:
         try:
-            if status := subprocess.call([*_COMMAND, str(home.model_path)]):
-                home.record_retraining("failed", error=f"Training ended with status {status}.")
+            if status := subprocess.call([*_COMMAND, str(storage.model_path)]):
+                storage.record_retraining("failed", error=f"Training ended with status {status}.")
         finally:
             lock.release()
 
-    home.record_retraining("running")
+    storage.record_retraining("running")
     threading.Thread(target=supervise, daemon=True).start()
     return True
 
 
-def retraining_status(home: Home) -> dict[str, object] | None:
+def retraining_status(storage: Storage) -> dict[str, object] | None:
     try:
-        with home.retraining_lock().acquire(blocking=False):
-            last = home.last_retraining()
+        with storage.retraining_lock().acquire(blocking=False):
+            last = storage.last_retraining()
     except Timeout:
         return {"state": "running"}
     if last and last["state"] == "running":
@@ -55,19 +55,19 @@ def retraining_status(home: Home) -> dict[str, object] | None:
 
 def run(model_path: str) -> None:
     """Train on the pending batches, and replace the model file if the result is no worse."""
-    home = Home(Path(model_path))
-    batches = home.pending()
+    storage = Storage(Path(model_path))
+    batches = storage.pending()
     try:
-        current = load_model(home.model_path)
+        current = load_model(storage.model_path)
         update = retrain(current, read_batches(batches) if batches else current.data)
     except PredictorError as error:
-        home.record_retraining("failed", error=str(error), batches_left=len(batches))
+        storage.record_retraining("failed", error=str(error), batches_left=len(batches))
         return
     if update.no_worse:
-        save_model(current, home.folder / "previous.model")
-        save_model(update.model, home.model_path)
-        home.absorb(batches)
-    home.record_retraining(
+        save_model(current, storage.folder / "previous.model")
+        save_model(update.model, storage.model_path)
+        storage.absorb(batches)
+    storage.record_retraining(
         "swapped" if update.no_worse else "kept",
         batches_left=0 if update.no_worse else len(batches),
         validation_cells=update.validation_cells,

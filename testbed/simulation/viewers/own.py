@@ -1,4 +1,4 @@
-"""A researcher's own viewers. Each method that their class has replaces one act of the fitted."""
+"""A researcher's own viewers. Each method that their class has replaces that of the fitted."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -22,16 +22,16 @@ from testbed.study.folder import Study
 from testbed.study.own_code.bundle import Bundle, bundle_of
 from testbed.study.own_code.loading import LoadedCode
 
-ACTS = ("rate", "quits", "click")
+METHODS = ("rate", "quits", "click")
 
 
 def own_viewers_of(study: Study) -> Bundle | None:
     settings = study.settings.simulation
     if not settings.own_code:
         return None
-    bundle = bundle_of(study, settings.own_code, settings.files, "simulation.class", ACTS)
+    bundle = bundle_of(study, settings.own_code, settings.files, "simulation.class", METHODS)
     if not bundle.methods:
-        raise StudyError(f"{settings.own_code} has none of the methods {', '.join(ACTS)}.")
+        raise StudyError(f"{settings.own_code} has none of the methods {', '.join(METHODS)}.")
     return bundle
 
 
@@ -71,7 +71,7 @@ class OwnViewers(Viewers):
         responses = self.rate_and_click(sessions, slates, playback)
         # Nobody has clicked yet.
         responses["outcome"] = COMPLETED
-        rate, quits, click = (getattr(self.instance, act, None) for act in ACTS)
+        rate, quits, click = (getattr(self.instance, name, None) for name in METHODS)
         ratings, leaving, positions = [], [], []
         each = zip(
             Step(sessions, slates, playback, responses).views,
@@ -105,11 +105,11 @@ class OwnViewers(Viewers):
         return responses
 
     def _ask(
-        self, act: Any, view: View, context: ViewerContext, checked: Callable[[Any, View], Any]
+        self, method: Any, view: View, context: ViewerContext, checked: Callable[[Any, View], Any]
     ) -> Any:
-        name = f"The viewers' {self.code.name}.{act.__name__}()"
+        name = f"The viewers' {self.code.name}.{method.__name__}()"
         try:
-            answer = act(view, context)
+            answer = method(view, context)
         except (Exception, SystemExit) as error:
             problem = (
                 f"{name} failed on video '{view.video}': {blame(error, self.code.file.parent)}"

@@ -24,7 +24,7 @@ MAX_OFFSET_S = 1
 
 
 @dataclass(frozen=True)
-class Visit:
+class AddressCheck:
     """What an address gave. A `problem` leaves its video out, and a `doubt` is only reported."""
 
     mark: str = ""
@@ -38,11 +38,11 @@ def addresses_file(study: Study) -> Path:
     return study.root / "addresses.json"
 
 
-def known_visits(study: Study) -> dict[str, Visit]:
+def known_visits(study: Study) -> dict[str, AddressCheck]:
     stored = read_remembered(addresses_file(study))
     if stored.get("format", FORMAT_VERSION) > FORMAT_VERSION:
         raise StudyError(f"{addresses_file(study)} was written by a newer qosrec. Please upgrade.")
-    return {address: Visit(**visit) for address, visit in stored.get("visits", {}).items()}
+    return {address: AddressCheck(**visit) for address, visit in stored.get("visits", {}).items()}
 
 
 def visit_addresses(
@@ -52,7 +52,7 @@ def visit_addresses(
     visits = known_visits(study)
 
     def visit(address: str, share: Share) -> None:
-        known = visits.get(address, Visit())
+        known = visits.get(address, AddressCheck())
         thumbnail = study.thumbnail(str(Source(SourceKind.URL, address)))
         try:
             with RemoteFile(address) as file:
@@ -60,7 +60,7 @@ def visit_addresses(
                     visits[address], jpeg = _read(file, is_image=address in images)
                     write_bytes(thumbnail, jpeg)
         except Unplayable as problem:
-            visits[address] = Visit(problem=str(problem))
+            visits[address] = AddressCheck(problem=str(problem))
         except Unreached as doubt:
             visits[address] = replace(known, mark="", doubt=str(doubt))
 
@@ -69,13 +69,13 @@ def visit_addresses(
     write_json(addresses_file(study), {"format": FORMAT_VERSION, "visits": stored})
 
 
-def _read(file: RemoteFile, is_image: bool) -> tuple[Visit, bytes]:
+def _read(file: RemoteFile, is_image: bool) -> tuple[AddressCheck, bytes]:
     from testbed.sources.media.probing import plays_everywhere, stated_duration_s
     from testbed.sources.media.reading import opened
     from testbed.sources.media.thumbnails import frame_thumbnail, image_thumbnail
 
     if is_image:
-        return Visit(file.mark), image_thumbnail(io.BufferedReader(file))
+        return AddressCheck(file.mark), image_thumbnail(io.BufferedReader(file))
     with opened(file) as video:
         first, duration_s = video.first_picture(), stated_duration_s(video)
         doubt = None
@@ -87,4 +87,4 @@ def _read(file: RemoteFile, is_image: bool) -> tuple[Visit, bytes]:
             doubt = f"starts at {first.time:.0f} s on its own clock, which browsers treat unalike"
         title = video.container.metadata.get("title", "").strip() or None
         jpeg = frame_thumbnail(video, first, duration_s or 0)
-    return Visit(file.mark, duration_s, title, doubt=doubt), jpeg
+    return AddressCheck(file.mark, duration_s, title, doubt=doubt), jpeg

@@ -10,7 +10,7 @@ import polars as pl
 from testbed.sources.media.listing import title_of
 from testbed.sources.media.probe import Clip
 from testbed.sources.source import Source, SourceKind
-from testbed.study.catalogs.addresses import Visit, known_visits, visit_addresses
+from testbed.study.catalogs.addresses import AddressCheck, known_visits, visit_addresses
 from testbed.study.catalogs.clips import examine_files
 from testbed.study.catalogs.parallel import Progress
 from testbed.study.folder import Study
@@ -91,7 +91,7 @@ def _facts_of_addresses(
         visit_addresses(study, addresses, images, progress)
     visits, facts = known_visits(study), []
     for address in addresses:
-        visit = visits.get(address, Visit())
+        visit = visits.get(address, AddressCheck())
         title = visit.title or title_of(PurePosixPath(unquote(urlsplit(address).path)).stem)
         problem = visit.problem and f"{address} {visit.problem}"
         facts.append(
@@ -99,7 +99,7 @@ def _facts_of_addresses(
         )
     for video, source in found.videos.drop_nulls("source").select("id", "source").iter_rows():
         address, image = Source.parse(source).place, found.thumbnails.get(video, "")
-        visit, shown = visits.get(address, Visit()), visits.get(image, Visit())
+        visit, shown = visits.get(address, AddressCheck()), visits.get(image, AddressCheck())
         if visit.doubt and not visit.problem:
             found.doubts[video] = f"{address} {visit.doubt}"
         elif fault := shown.problem or shown.doubt:

@@ -1,8 +1,10 @@
 """Finds the files that a researcher's code names, without running it."""
 
 import ast
+import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from itertools import product
 from os.path import normpath
 from pathlib import Path
 
@@ -12,6 +14,9 @@ from analysis.tables import read_text
 from testbed.study.folder import Study
 
 LONGEST_NAME = 250
+_READ_A_FOLDER = {"iterdir", "listdir", "scandir", "walk", "rglob", "from_pretrained"}
+_SUBFOLDER = re.compile(r"(\./)?\w[\w./-]*")
+_PATTERN = re.compile(r"(\./)?([\w-]+/)*[\w-]*\*[\w-]*\.\w+")
 
 
 def code_file(study: Study, reference: str) -> Path:
@@ -65,10 +70,23 @@ def _named_in(file: Path, home: Path) -> Iterator[tuple[Path, bool]]:
         texts = {text for text in constants if isinstance(text, str) and len(text) < LONGEST_NAME}
         folders = {home, file.parent}
         # A path may be put together from a folder's name and a file's.
-        folders |= {f / text for f in folders for text in texts if _is(Path.is_dir, f / text)}
-        for path, text in ((tidy(folder / text), text) for folder in folders for text in texts):
-            if _is(Path.is_file, path):
+        names = [text for text in texts if text.strip("./\\")]
+        folders |= {f / name for f in folders for name in names if _is(Path.is_dir, f / name)}
+        lists_folders = any(getattr(node, "attr", None) in _READ_A_FOLDER for node in nodes)
+        for folder, text in product(folders, texts):
+            for path in map(tidy, _meant_by(folder, text, lists_folders)):
                 yield path, Path(text).is_absolute() or not path.is_relative_to(home.parent)
+
+
+def _meant_by(folder: Path, text: str, lists_folders: bool) -> list[Path]:
+    """A pattern or a listing that found nothing in the copy would fail without a word."""
+    if _is(Path.is_file, folder / text):
+        return [folder / text]
+    if _PATTERN.fullmatch(text):
+        return [path for path in folder.glob(text) if path.is_file()]
+    if lists_folders and _SUBFOLDER.fullmatch(text) and _is(Path.is_dir, folder / text):
+        return files_in(folder / text)
+    return []
 
 
 def _is(test: Callable[[Path], bool], path: Path) -> bool:

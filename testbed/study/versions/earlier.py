@@ -6,7 +6,7 @@ import numpy as np
 
 from recommender.catalog.graph import empty_graph
 from recommender.delivery.stars import StarMap
-from recommender.policies.planning import Shares
+from recommender.policies.least_misses import Shares
 from recommender.policies.qoe import RULES
 from recommender.qoe_model import QoeModel
 from testbed.study.versions.version import SPARE_FOR_FAILURES

@@ -29,6 +29,8 @@ WAYS = {
     "in parts": ("pass", "Path('data', 'best.txt').read_text()"),
     "computed": ("self.v = next(Path('da' + 'ta').iterdir()).read_text()", "self.v"),
     "compiled": ("pass", "pl.read_csv('data/best.txt', has_header=False).item()"),
+    "pattern": ("pass", "pl.read_csv(next(Path('data').glob('*.txt')), has_header=False).item()"),
+    "listed": ("pass", "pl.read_csv(next(Path('data').iterdir()), has_header=False).item()"),
     "module": ("pass", "__import__('lib.choice').choice.BEST"),
     "late import": ("from lib import choice; self.v = choice.BEST", "self.v"),
 }
@@ -63,7 +65,7 @@ def test_a_changed_file_makes_a_new_version(tmp_path, way, kind):
     for video in ("v20", "v31"):
         choose(tmp_path, video)
         versions.append(build(Study.open(tmp_path)).version.id)
-    (tmp_path / "notes.txt").write_text("of no concern to the policy")
+    (tmp_path / "notes.md").write_text("of no concern to the policy")
     assert build(Study.open(tmp_path), force=True).version.id == versions[1]
     both = [load_version(tmp_path / "versions", version) for version in versions]
     assert [first_offered(version) for version in both * 2] == ["v20", "v31"] * 2

@@ -10,7 +10,7 @@ import polars as pl
 import pytest
 
 from predictor import load_model, save_model, split, train
-from testbed.qos.service.home import Home
+from testbed.qos.service.storage import Storage
 from tests.predictor.networks import made_up
 from tests.processes import QOSREC, free_port, running, wait_for_page
 
@@ -19,8 +19,8 @@ ROWS = HALVES.test.to_frame().to_dicts()
 
 
 class Client:
-    def __init__(self, url, home):
-        self.url, self.home, self.token = url, home, home.token_path.read_text()
+    def __init__(self, url, storage):
+        self.url, self.storage, self.token = url, storage, storage.token_path.read_text()
 
     def call(self, route, body=None, token=None):
         data = body if body is None or isinstance(body, bytes) else json.dumps(body).encode()
@@ -49,7 +49,7 @@ def serving(folder, *options):
         save_model(train(HALVES.train, "pmf"), path)
     with running([*QOSREC, "qos", "serve", path, "--port", port, *options]) as process:
         wait_for_page(f"http://127.0.0.1:{port}/healthz", process)
-        yield Client(f"http://127.0.0.1:{port}", Home(path))
+        yield Client(f"http://127.0.0.1:{port}", Storage(path))
 
 
 @pytest.fixture(scope="module")
@@ -59,7 +59,7 @@ def client(tmp_path_factory):
 
 
 def test_it_predicts_and_ranks_as_the_model_does(client):
-    expected = load_model(client.home.model_path).predict(["u0"] * 3, ["s0", "s1", "7"])
+    expected = load_model(client.storage.model_path).predict(["u0"] * 3, ["s0", "s1", "7"])
     pairs = [{"user": "u0", "service": service} for service in ("s0", "s1", 7)]
 
     predicted = client.call("/predict", {"pairs": pairs})[1]["predictions"]
@@ -80,7 +80,7 @@ def test_changes_need_the_token(client, route, token):
 
 
 def test_only_its_owner_can_read_the_token(client):
-    assert client.home.token_path.stat().st_mode & 0o077 == 0
+    assert client.storage.token_path.stat().st_mode & 0o077 == 0
 
 
 @pytest.mark.parametrize(
@@ -102,16 +102,16 @@ def test_a_bad_request_is_told_why(client, route, body, message):
 
     assert status == 400
     assert message in answer["error"]
-    assert not client.home.pending()
+    assert not client.storage.pending()
 
 
 def test_a_damaged_file_does_not_replace_the_model_in_use(client):
-    sound, before = client.home.model_path.read_bytes(), client.call("/rank", {"user": "u0"})
-    client.home.model_path.write_bytes(sound[:-10])
+    sound, before = client.storage.model_path.read_bytes(), client.call("/rank", {"user": "u0"})
+    client.storage.model_path.write_bytes(sound[:-10])
 
     assert client.call("/status")[0] == 200
     assert client.call("/rank", {"user": "u0"}) == before
-    client.home.model_path.write_bytes(sound)
+    client.storage.model_path.write_bytes(sound)
 
 
 def test_a_better_model_is_swapped_in_without_dropping_a_request(tmp_path):
@@ -136,7 +136,7 @@ def test_a_better_model_is_swapped_in_without_dropping_a_request(tmp_path):
 
     assert started == [202, 409]
     assert (status["retraining"]["state"], status["pending_batches"]) == ("swapped", 0)
-    assert status["cells"] == len(load_model(client.home.model_path).data) == len(made_up())
+    assert status["cells"] == len(load_model(client.storage.model_path).data) == len(made_up())
     assert {code for code, _ in answers} == {200}
     assert len({json.dumps(body) for _, body in answers}) == 2
 
@@ -145,10 +145,10 @@ def test_measurements_outlive_a_crash_and_a_scheduled_worse_model_is_not_used(tm
     nonsense = HALVES.test.to_frame().gather_every(40).with_columns(rt=pl.lit(500.0))
     with serving(tmp_path) as client:
         client.call("/measurements", {"measurements": nonsense.to_dicts()}, client.token)
-    before = client.home.model_path.read_bytes()
+    before = client.storage.model_path.read_bytes()
 
     with serving(tmp_path, "--retrain-every", 1) as client:
         status = client.verdict()
 
     assert (status["retraining"]["state"], status["pending_batches"]) == ("kept", 1)
-    assert client.home.model_path.read_bytes() == before
+    assert client.storage.model_path.read_bytes() == before

@@ -32,7 +32,7 @@ class Witness:
     def recommend(self, video, context):
         history = [view._replace(watched_s=0) for view in context.history]
         person = context.region, context.network, context.answers, context.step, context.seed
-        state = context.baseline, sorted(context.excluded), sorted(context.cached), context.trending
+        state = context.baseline, sorted(context.excluded), list(context.cached), context.trending
         known = self.heard, history, person, state, context.videos[video]
         told = zlib.crc32(repr(known).encode())
         others = context.random.sample(sorted(context.videos), 9)

@@ -24,7 +24,7 @@ _CELLS = {"user": pl.String, "service": pl.String, "rt": pl.Float64, "tp": pl.Fl
 
 
 @dataclass(frozen=True)
-class Home:
+class Storage:
     """The model file, and a folder beside it for the token, measurements and last retraining."""
 
     model_path: Path
