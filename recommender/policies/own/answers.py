@@ -80,7 +80,7 @@ class Answers:
             for cell, entry in zip(cells, self._numbered.values(), strict=True):
                 if _numbers_of([entry]) is None:
                     why = "but should return (id, a finite score, a probability from 0 to 1)"
-                    raise self._refusal(self._asked[cell // videos.shape[1]], entry, why)
+                    raise self._refusal(self._asked[cell // len(videos[0])], entry, why)
         assert numbers is not None
         estimates = no_estimates(videos.shape)
         estimates["score"].flat[cells], estimates["probability"].flat[cells] = numbers
