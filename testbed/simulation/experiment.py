@@ -1,6 +1,5 @@
 """Simulates every arm of a study, and sums up the results."""
 
-import threading
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -215,12 +214,11 @@ def _other_scenarios(runs: dict[str, ArmRun], sample: int, sessions: int) -> lis
 
 
 def _counting(progress: Progress, total: int) -> Callable[[int], None]:
-    done, lock = 0, threading.Lock()
+    done = 0
 
     def advance(sessions: int) -> None:
         nonlocal done
-        with lock:
-            done += sessions
-            progress(done, total)
+        done += sessions
+        progress(done, total)
 
     return advance

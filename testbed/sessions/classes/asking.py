@@ -10,7 +10,7 @@ from typing import Any
 
 from recommender.batch.views import Participant, View
 from recommender.recommending import Slot
-from testbed.sessions.classes.messages import UNASKED, SlateRequest
+from testbed.sessions.classes.messages import ERROR, UNASKED, SlateRequest
 from testbed.sessions.live import LiveStudy, Visit
 from testbed.sessions.stages import questions_at
 from testbed.sessions.views import offers
@@ -75,7 +75,10 @@ def _ask(
     baseline: Callable[[], list[Slot]],
     live: LiveStudy,
 ) -> None:
-    slate, fallback, problem = live.class_process(session.version, session.arm).ask(request)
+    try:
+        slate, fallback, problem = live.class_process(session.version, session.arm).ask(request)
+    except OSError as error:
+        slate, fallback, problem = None, ERROR, f"Its process could not be started: {error}"
     values = {"fallback": fallback, "problem": problem and _storable(problem)}
     values["slate"] = slate or offers.dump_slate(baseline())
     with live.database.write() as connection:

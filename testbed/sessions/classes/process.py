@@ -33,8 +33,9 @@ class ClassProcess:
         self._started_at, self._is_owed, self._is_starting = time.monotonic(), True, True
         self._hung_at = _SPAWN.RawValue("d", self._started_at + LOADING_S)
         arguments = *self._arguments, self._folder.name, other_end, self._hung_at
-        self._process = _SPAWN.Process(target=answer_requests, args=arguments, daemon=True)
-        self._process.start()
+        process = _SPAWN.Process(target=answer_requests, args=arguments, daemon=True)
+        process.start()
+        self._process = process
         other_end.close()
 
     def ask(self, request: SlateRequest) -> Reply:

@@ -137,6 +137,15 @@ def test_a_slate_that_a_crash_left_unasked_is_made_before_it_is_shown(tmp_path, 
     assert exported(tmp_path).views["fallback"].to_list() == [None]
 
 
+def test_a_class_that_cannot_be_started_gives_the_baseline(tmp_path, monkeypatch):
+    with app_of(write_counter(tmp_path)) as app:
+        with monkeypatch.context() as broken:
+            broken.setattr("tempfile.tempdir", str(tmp_path / "missing"))
+            person = starting_on(app, 0)
+        assert (person.offered[0], person.rate().offered[0]) == (1, 30)
+    assert exported(tmp_path).views["fallback"].to_list() == ["error", None]
+
+
 def test_a_learner_hears_participants_once_and_forgets_those_who_withdraw(
     tmp_path, server_settings
 ):
