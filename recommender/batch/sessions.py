@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from recommender.batch.views import Participant
+from recommender.catalog.search import contains
 from recommender.compiled import draw, inlined, lean_kernel
 
 ORIGINS = ("trending", "slate", "fresh")
@@ -48,14 +49,13 @@ class History(NamedTuple):
 
 
 class Sessions(NamedTuple):
-    """`now` has a SESSION for each that is still watching, and a whole one has `length` views.
+    """`now` has a SESSION for each that is still watching.
 
     `participants`, by row, and the videos' `ids` are there only for a researcher's own classes.
     """
 
     now: np.ndarray
     history: History
-    length: int
     participants: Sequence[Participant] = ()
     ids: np.ndarray = np.zeros(0, object)
 
@@ -67,13 +67,18 @@ class Sessions(NamedTuple):
     def step(self) -> int:
         return self.history.steps + 1
 
+    @property
+    def is_last_step(self) -> bool:
+        """The history has room for every view of a session but its last."""
+        return self.history.steps == self.history.watched.shape[1]
+
 
 def new_sessions(numbers: np.ndarray, stream: int, length: int, exclude_watched: bool) -> Sessions:
     """Sessions at step 1, whose videos are still to be set. Each seed is a draw of `stream`."""
     now = np.zeros(len(numbers), SESSION)
     _number(numbers, stream, now)
     watched, rated = (np.empty((len(numbers), length - 1), kind) for kind in (np.int32, RATED))
-    return Sessions(now, History(watched, rated, 0, np.zeros(0, np.int32), exclude_watched), length)
+    return Sessions(now, History(watched, rated, 0, np.zeros(0, np.int32), exclude_watched))
 
 
 def one_session(
@@ -91,7 +96,7 @@ def one_session(
     watched = np.array([[view[0] for view in earlier]], np.int32)
     rated = np.array([[(relevance, interest or 0) for _, relevance, interest in earlier]], RATED)
     history = History(watched, rated, len(earlier), np.array(barred, np.int32), False)
-    return Sessions(now, history, len(earlier) + 1)
+    return Sessions(now, history)
 
 
 @lean_kernel
@@ -112,17 +117,12 @@ def mark_cached(is_cached: np.ndarray, now: np.ndarray) -> None:
 
 @inlined
 def has_watched(history: History, session: np.ndarray, video: int) -> bool:
-    found, watched = False, history.watched[session["row"]]
-    for step in range(history.steps):
-        found |= watched[step] == video
-    return found
+    return contains(history.watched[session["row"]], history.steps, video)
 
 
 @inlined
 def is_excluded(history: History, session: np.ndarray, video: int) -> bool:
-    found = False
-    for place in range(RECENT):
-        found |= session["recent"][place] == video
+    found = contains(session["recent"], RECENT, video)
     if history.exclude_watched and history.steps > RECENT:
         found |= has_watched(history, session, video)
     for barred in history.barred:

@@ -37,18 +37,20 @@ class Step:
 
     def going_on(self) -> Sessions:
         """The sessions at their next step, without those that have ended."""
-        now, history, *rest = self.sessions
+        now, history, participants, ids = self.sessions
+        if self.sessions.is_last_step:
+            return Sessions(now[:0], history)
         following = np.empty(len(now), SESSION)
         count = _advance(now, history, self.slates.records, self.responses, following)
-        if self.sessions.participants:
+        if participants:
             self._remember()
         history = History(history.watched, history.rated, history.steps + 1, *history[3:])
-        return Sessions(following[:count], history, *rest)  # type: ignore[arg-type]
+        return Sessions(following[:count], history, participants, ids)
 
     @cached_property
     def views(self) -> list[View]:
         """For a researcher's own classes. Column by column is several times faster than by row."""
-        (now, _, _, participants, ids), playback = self.sessions, self.playback
+        (now, _, participants, ids), playback = self.sessions, self.playback
         people = [participants[row] for row in now["row"].tolist()]
         shown, sizes = self.slates.records["video"], self.slates.records["size"].tolist()
         slates = [tuple(row[:size]) for row, size in zip(ids[shown].tolist(), sizes, strict=True)]
@@ -101,8 +103,6 @@ def _advance(
     responses: np.ndarray,
     following: np.ndarray,
 ) -> int:
-    if history.steps == history.watched.shape[1]:
-        return 0
     count, recent = 0, history.steps % RECENT
     for index in range(len(now)):
         session, response, slate = now[index], responses[index], slates[index]

@@ -51,6 +51,10 @@ class RegionalCatalog:
             else filled_graph(self.graph, self.fill, self.slate)
         )
 
+    def most_cached(self, wanted: int) -> int:
+        """How many of so many cached videos a search could find."""
+        return wanted if self.cache_changes else min(wanted, len(self.cached))
+
     def following(self, is_cached: np.ndarray) -> "RegionalCatalog":
         """A copy with a cache that changes."""
         return replace(self, is_cached=is_cached, unchanging=self)

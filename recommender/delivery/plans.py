@@ -15,6 +15,10 @@ class StallPlan:
     startup_ms: int = 0
     stalls: tuple[tuple[float, int], ...] = ()
 
+    @property
+    def stall_ms(self) -> int:
+        return sum(length_ms for _, length_ms in self.stalls)
+
 
 # What one view delivers, over the whole video. `impairment` is the share of the way from the best
 # qos rating down to one star. `height_px` is 0 unless the picture is lowered.

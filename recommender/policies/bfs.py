@@ -30,8 +30,7 @@ class Bfs(Policy):
         return Candidates(found)
 
     def table_width(self, regional: RegionalCatalog, rules: SlateRules) -> int:
-        wanted = rules.size + rules.excluded
-        return wanted if regional.cache_changes else min(wanted, len(regional.cached))
+        return regional.most_cached(rules.size + rules.excluded)
 
 
 @lean_kernel

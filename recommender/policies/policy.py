@@ -33,7 +33,7 @@ def width_option() -> Any:
 class Policy:
     # Whether one video's candidates can be found without the others', as a changing cache needs.
     is_local: ClassVar[bool] = True
-    # Whether `rank` reads `recommender.qos`.
+    # Whether a built-in's `rank` reads `recommender.qos`, and so may be given a QoS model.
     reads_qos: ClassVar[bool] = False
     # Whether it calls a researcher's code, which runs on one thread and is far slower.
     calls_python: ClassVar[bool] = False

@@ -101,10 +101,7 @@ class Qoe(Policy):
         return Candidates(*ranked), np.arange(sessions.count, dtype=np.int32)
 
     def table_width(self, regional: RegionalCatalog, rules: SlateRules) -> int:
-        wanted = rules.size + rules.excluded
-        return self.width + (
-            wanted if regional.cache_changes else min(wanted, len(regional.cached))
-        )
+        return self.width + regional.most_cached(rules.size + rules.excluded)
 
     def files(self) -> list[str]:
         return [self.rank_by] if isinstance(self.rank_by, str) and self.rank_by not in RULES else []

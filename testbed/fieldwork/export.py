@@ -130,7 +130,7 @@ def _with_times(rows: pl.DataFrame, *names: str) -> pl.DataFrame:
 def _views(rows: pl.DataFrame) -> pl.DataFrame:
     def totals(text: str) -> tuple[str, int, int, int]:
         plan = load_plan(text)
-        return text, plan.startup_ms, len(plan.stalls), sum(ms for _, ms in plan.stalls)
+        return text, plan.startup_ms, len(plan.stalls), plan.stall_ms
 
     names = ("planned_startup_ms", "planned_stalls", "planned_stall_ms")
     schema = {"plan": pl.String, **dict.fromkeys(names, pl.Int64)}

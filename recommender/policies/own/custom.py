@@ -1,9 +1,9 @@
 """A researcher's own policy: a function that is tabulated, or a class that sees each session."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cache, cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
@@ -51,7 +51,6 @@ class Custom(Policy):
 class CustomClass(Policy):
     """`make()` gives an object with `recommend(video, context)`, and perhaps `learn(view)`."""
 
-    reads_qos: ClassVar[bool] = True
     calls_python: ClassVar[bool] = True
     make: Callable[[], Any]
     ids: Sequence[str] | Videos = field(repr=False)
@@ -111,9 +110,6 @@ class CustomClass(Policy):
     @property
     def learns(self) -> bool:
         return hasattr(self.instance, "learn")
-
-    def untrained(self) -> Self:
-        return replace(self)
 
     @cached_property
     def _context_in(self) -> Callable[[RegionalCatalog], PolicyContext]:

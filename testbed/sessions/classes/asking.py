@@ -46,7 +46,7 @@ def store_feedback(
         "nudged": bool(view["nudged"]),
         "startup_ms": plan.startup_ms,
         "stalls": len(plan.stalls),
-        "stall_ms": sum(length_ms for _, length_ms in plan.stalls),
+        "stall_ms": plan.stall_ms,
         "slate": offered,
         "clicked": offered[position - 1] if position else None,
         "region": person.region,

@@ -54,7 +54,7 @@ class Viewers:
     ) -> None:
         """Set each outcome and fresh start, and take back the ratings that a quitter never gave."""
         quitters = np.empty(sessions.count, np.int32)
-        state = sessions.now, sessions.history, sessions.step == sessions.length
+        state = sessions.now, sessions.history, sessions.is_last_step
         _go_on_or_leave(
             self.behaviour, self.starts, *state, slates.records, quits, responses, quitters
         )

@@ -81,7 +81,7 @@ class OwnViewers(Viewers):
         )
         with self.code.running():
             for view, (row, seed), *columns in each:
-                person, is_last = sessions.participants[row], sessions.step == sessions.length
+                person, is_last = sessions.participants[row], sessions.is_last_step
                 context = ViewerContext(
                     self.videos,
                     person,

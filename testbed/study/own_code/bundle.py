@@ -11,6 +11,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from testbed.errors import StudyError
+from testbed.sources.media.probe import digest_of
 from testbed.study.folder import Study
 from testbed.study.own_code.loading import LoadedCode
 from testbed.study.own_code.naming import code_file, is_the_studys_own, named_files
@@ -99,10 +100,7 @@ def _read(root: Path, paths: Iterable[Path], setting: str) -> dict[str, bytes]:
 
 
 def _digest_of(path: Path) -> str:
-    if not path.is_file():
-        return ""
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    return digest_of(path) if path.is_file() else ""
 
 
 def _remove(folder: Path, owner: int) -> None:

@@ -53,8 +53,6 @@ class BundledFunction(_Bundled):
 
 @dataclass(frozen=True)
 class BundledClass(_Bundled):
-    reads_qos: ClassVar[bool] = True
-
     def rank(
         self, recommender: Recommender, sessions: Sessions, baselines: np.ndarray
     ) -> tuple[Candidates, np.ndarray]:
