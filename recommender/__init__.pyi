@@ -28,6 +28,8 @@ from .policies.own.custom import CustomClass as CustomClass
 from .policies.policy import Related as Related
 from .policies.qoe import Qoe as Qoe
 from .qoe_model import QoeModel as QoeModel
+from .quality.model import load_quality_model as load_quality_model
+from .quality.rating import playback_stars as playback_stars
 from .recommending import Recommender as Recommender
 from .recommending import Slot as Slot
 from .reranking import Ranked as Ranked

@@ -9,7 +9,7 @@ import click
 
 from analysis.sample.options import FILTER_COLUMNS, Options
 from testbed.cli import options
-from testbed.cli.console import note, progress_bar
+from testbed.cli.console import note, print_table, progress_bar
 
 if TYPE_CHECKING:
     from analysis import Dataset
@@ -147,4 +147,48 @@ def reproduce(data: Path, out: Path) -> None:
     click.echo(f"Wrote {page}")
 
 
-COMMANDS: list[click.Command] = [analyze, fetch_logs, reproduce]
+@click.command("fit-quality")
+@click.argument("data", type=options.EXISTING_FOLDER)
+@options.out_file(default="quality.json", help="File to write.")
+@click.option(
+    "--other-scale",
+    metavar="TEST",
+    multiple=True,
+    help="A test that was not rated in five stars.  [default: sqoe4, live-stall-2]",
+)
+@click.option("--sources", default="", help="Where the ratings come from, to keep in the file.")
+def fit_quality(data: Path, out: Path, other_scale: tuple[str, ...], sources: str) -> None:
+    """Fit the model from playback to stars, and score it on each test held out.
+
+    DATA is a folder with clips.csv, stalls.csv and segments.csv.
+    """
+    from analysis.dataset.playback_ratings import FILES, read_playback_ratings
+    from analysis.models import playback_quality
+    from analysis.outputs import Kind, place_marks, result_file
+    from testbed.files import write_json
+
+    kind = Kind("a quality model", marks=place_marks(data, out))
+    with result_file(out, kind, [data / name for name in FILES]) as file:
+        clips = read_playback_ratings(data)
+        if unknown := set(other_scale) - set(clips.test):
+            raise click.BadParameter(f"no test is named {min(unknown)}", param_hint="--other-scale")
+        with progress_bar("Fitting") as progress:
+            scales = other_scale or playback_quality.OTHER_SCALES
+            fit = playback_quality.fit_quality(clips, scales, progress)
+        write_json(file, fit.as_json(sources))
+
+    def spelled(found: playback_quality.Agreement | None) -> str:
+        plcc = "-" if not found or found.plcc is None else f"{found.plcc:.2f}"
+        return f"{plcc} / {found.rmse:.2f}" if found else "-"
+
+    print_table(
+        ["PLCC / RMSE", "Clips", "Held out", "Fitted", "P.1203 mode 0", "Stall ratio alone"],
+        [
+            (name, f"{s.clips:,}", *map(spelled, list(vars(s).values())[1:]))
+            for name, s in fit.scores.items()
+        ],
+    )
+    click.echo(f'Wrote {out}. To use it, set quality_model = "{out.name}" under [delivery].')
+
+
+COMMANDS: list[click.Command] = [analyze, fetch_logs, reproduce, fit_quality]
