@@ -10,8 +10,11 @@ import polars as pl
 from analysis import Dataset, load_data
 from analysis.dataset.schema import RATINGS
 from benchmarks.figures import DATA, Figure, report
-from recommender.delivery.stars import PAPER_STALL_RATIO, impairment
+from recommender.delivery.delivery import Viewing
+from recommender.delivery.fixed import papers_delivery
+from recommender.quality.model import default_model
 from testbed import calibrate
+from testbed.settings.fieldwork import SessionSettings
 from testbed.settings.simulation import SimulationSettings
 from testbed.simulation.viewers.behaviour import behaviour_of
 from testbed.simulation.viewers.fitted import rate
@@ -48,9 +51,9 @@ def _observed(half: Dataset) -> tuple[np.ndarray, ...]:
 def _forecast(
     fitted: Dataset, held_out: Dataset, rng: np.random.Generator
 ) -> tuple[np.ndarray, ...]:
-    model = calibrate(fitted)
-    viewer = behaviour_of(model, SimulationSettings(), 5)
-    stalled = impairment(model.star_map(), PAPER_STALL_RATIO, 0.0)
+    model, best = calibrate(fitted), default_model().best
+    viewer = behaviour_of(model, SimulationSettings(), SessionSettings(), best)
+    stalled = model.star_map().impairment(best - papers_delivery(1).plan(Viewing(0, 210.0)).stars)
     slates = held_out.recommendations.filter(pl.len().over(VIEW) == 5)
     nudging = slates.group_by(VIEW).agg(share=pl.col("nudged").mean())
     views = (

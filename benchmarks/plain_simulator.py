@@ -11,6 +11,8 @@ from collections import Counter, OrderedDict
 
 import numpy as np
 
+from benchmarks.plain_player import PlainPlayer
+from recommender.delivery.delivery import Viewing
 from testbed import Experiment
 from testbed.simulation.viewers.behaviour import STEPS
 
@@ -40,8 +42,33 @@ class PlainSimulator:
         self.nudge_shift = float(
             self.viewers.ratings["interest"].shift_for(np.array([behaviour.interest_loss]))[0]
         )
-        self.stalled_shift = behaviour.qos_weight / STEPS * (4.31 - 1.87) / (4.31 - 1)
-        self.durations = version.duration_s.tolist()
+        self.qos_shift = behaviour.qos_weight / STEPS
+        self.durations, judge = version.duration_s.tolist(), version.judge
+        self.best, self.per_star = judge.model.best, judge.star_map.impairment_per_star
+        self.beat_stars = version.delivery(arm).plan(Viewing(0, 210.0)).stars
+        self.player = PlainPlayer(version.delivery(arm), self.rng) if version.networks else None
+
+    def play(self, video, hit, links, total):
+        """The quality model's stars. The viewer stops early as the simulator's do."""
+        duration_s, startup_s, stars, gb = self.durations[video], 0, self.beat_stars, 0
+        if self.player:
+            stars, startup_s, stalls, stalled_s, gb = self.player.play(
+                duration_s, hit, *links, total
+            )
+        elif hit:
+            stars, stalls, stalled_s = self.best, 0, 0
+        else:
+            stalls = stalled_s = duration_s // 8
+        watched, mean = 1, 0.95 ** (100 * stalled_s / duration_s)
+        if stalls:
+            watched = min(self.rng.random() * (2 * mean if mean < 0.5 else 0.5 / (1 - mean)), 1)
+        if startup_s > 2 and self.rng.random() < 0.058 * (startup_s - 2):
+            watched = 0
+        total["stalls"] += stalls
+        total["watched_s"] += watched * duration_s
+        if gb:
+            total["hit_gb" if hit else "origin_gb"] += watched * gb
+        return stars
 
     def search(self, video, watched, baseline, leaning):
         found, cache = {}, self.cache
@@ -85,7 +112,7 @@ class PlainSimulator:
         for _ in range(sessions):
             person = [rng.gauss(0, model.person_sd) for model in models]
             video, watched, nudged = rng.choice(self.trending), set(), False
-            surprise, prior = 0.0, 3.5
+            surprise, prior, links = 0.0, 3.5, self.player and self.player.links()
             for step in range(5):
                 hit = video in cache
                 watched.add(video)
@@ -107,7 +134,9 @@ class PlainSimulator:
                 nudges = [other not in baseline for other in slate]
                 shifts = (
                     self.nudge_shift * nudged,
-                    self.stalled_shift * (not hit),
+                    self.qos_shift
+                    * self.per_star
+                    * (self.best - self.play(video, hit, links, total)),
                     qor_weight * sum(nudges) / 5,
                 )
                 interest, qos, qor = (
@@ -117,7 +146,6 @@ class PlainSimulator:
                 total["views"] += 1
                 total["clicks"] += step > 0
                 total["hits"] += hit and step > 0
-                total["stalls"] += 0 if hit else self.durations[video] // 8
                 total["cached_slots"] += sum(other in cache for other in slate)
                 total["relevance"] += sum(slate.values())
                 total["baseline_relevance"] += sum(baseline.values())

@@ -37,7 +37,7 @@ def _simulate(study: Path, sessions: int, *options: str):
     return run_qosrec("simulate", study, "--sessions", sessions, "--out", study / "out", *options)
 
 
-def _timed(study: Path, sessions: int, **settings) -> tuple[float, Cost, dict]:
+def timed(study: Path, sessions: int, **settings) -> tuple[float, Cost, dict]:
     """Views a second of the whole command, start-up included; its cost; and the arm's results."""
     set_settings(study, catalog=CATALOG, **settings)
     _simulate(study, min(sessions // 10, 250_000), "--summary-only")
@@ -46,27 +46,31 @@ def _timed(study: Path, sessions: int, **settings) -> tuple[float, Cost, dict]:
     return arm["views"] / cost.seconds, cost, arm
 
 
-def _plain_rate(study: Path, name: str, simulated: dict) -> float:
+def plain_rate(study: Path, name: str, simulated: dict, sessions: int = PLAIN_SESSIONS) -> float:
     plain = PlainSimulator(Experiment.of(Study.open(study)), name)
-    plain.run(10_000)
+    plain.run(sessions // 4)
     gc.collect()
     gc.freeze()
     start = time.perf_counter()
-    total = plain.run(PLAIN_SESSIONS)
+    total = plain.run(sessions)
     seconds = time.perf_counter() - start
     gc.unfreeze()
     # The two must have done the same work.
-    assert abs(total["hits"] / total["clicks"] - simulated["hit_ratio"]) < 0.02
-    assert abs(total["qoe"] / total["rated"] - simulated["mean_qoe"]) < 0.04
+    slack = (PLAIN_SESSIONS / sessions) ** 0.5
+    assert abs(total["hits"] / total["clicks"] - simulated["hit_ratio"]) < 0.02 * slack
+    assert abs(total["qoe"] / total["rated"] - simulated["mean_qoe"]) < 0.04 * slack
+    assert abs(total["watched_s"] / total["views"] / simulated["mean_watched_s"] - 1) < 0.02 * slack
+    if total["kbits"]:
+        assert abs(total["kbits"] / total["content_s"] / simulated["mean_kbps"] - 1) < 0.02 * slack
     return total["views"] / seconds
 
 
 def _against_plain(study: Path, policy: str, sessions: int, rule: str = "paper") -> list[Figure]:
-    rate, cost, arm = _timed(
+    rate, cost, arm = timed(
         study, sessions, arms={policy: {"policy": policy}}, cache={"rule": rule}
     )
     label = f"`{policy}`{' with LRU' * (rule == 'lru')}"
-    ratio = rate / _plain_rate(study, policy, arm)
+    ratio = rate / plain_rate(study, policy, arm)
     return [
         Figure(f"{label}, {sessions // 10**6} million sessions", rate, "views/s"),
         Figure(
@@ -87,7 +91,7 @@ def _classes(study: Path) -> list[Figure]:
     return [
         Figure(
             f"{name}, {CLASS_SESSIONS:,} sessions",
-            _timed(add_examples(study), CLASS_SESSIONS, **settings)[0],
+            timed(add_examples(study), CLASS_SESSIONS, **settings)[0],
             "views/s",
             at_least=30_000,
         )

@@ -10,10 +10,7 @@ from .catalog.graph import RelatedGraph as RelatedGraph
 from .catalog.graph import graph_from_edges as graph_from_edges
 from .catalog.graph import graph_from_lists as graph_from_lists
 from .catalog.similarity import related_by_text as related_by_text
-from .delivery.buffer import Player as Player
-from .delivery.fixed import fixed_plan as fixed_plan
-from .delivery.plans import StallPlan as StallPlan
-from .delivery.stars import StarMap as StarMap
+from .delivery.scripts import fixed_plan as fixed_plan
 from .demand import session_demand as session_demand
 from .errors import RecommenderError as RecommenderError
 from .policies.bfs import Bfs as Bfs
@@ -30,7 +27,12 @@ from .policies.qoe import Qoe as Qoe
 from .qoe_model import QoeModel as QoeModel
 from .quality.model import load_quality_model as load_quality_model
 from .quality.rating import playback_stars as playback_stars
+from .quality.star_map import StarMap as StarMap
 from .recommending import Recommender as Recommender
 from .recommending import Slot as Slot
 from .reranking import Ranked as Ranked
 from .reranking import rerank as rerank
+from .streaming.own_rule import PlayerState as PlayerState
+from .streaming.plans import PlaybackPlan as PlaybackPlan
+from .streaming.player import Player as Player
+from .streaming.single import stream as stream

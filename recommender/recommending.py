@@ -26,7 +26,8 @@ from recommender.catalog.filling import Fill, fill_for
 from recommender.catalog.graph import RelatedGraph
 from recommender.catalog.regional import RegionalCatalog
 from recommender.compiled import lean_kernel, uniform
-from recommender.delivery.delivery import Delivery, QosEstimates
+from recommender.delivery.delivery import Delivery
+from recommender.delivery.estimates import QosEstimates
 from recommender.delivery.fixed import papers_delivery
 from recommender.errors import RecommenderError
 from recommender.policies.policy import Policy, Related
@@ -50,7 +51,7 @@ class Slot:
 
 @dataclass(frozen=True)
 class Recommender:
-    """`stars_by_route` is a QoS model's estimate of `delivery`.
+    """`estimates` replace what `delivery` itself expects.
 
     Without `measures_relevance`, a nudged video whose relevance would have to be searched for
     gets 1. That search costs more than all the rest of a step.
@@ -61,7 +62,7 @@ class Recommender:
     rules: SlateRules
     table: CandidateTable
     delivery: Delivery
-    stars_by_route: np.ndarray | None = field(default=None, repr=False)
+    estimates: QosEstimates | None = field(default=None, repr=False)
     measures_relevance: bool = True
     memory: SlateMemory | None = field(default=None, repr=False)
 
@@ -187,7 +188,7 @@ class Recommender:
 
     @property
     def qos(self) -> QosEstimates:
-        return self.delivery.estimates(self.stars_by_route)
+        return self.estimates or self.delivery.expected
 
     @cached_property
     def _place_in_table(self) -> np.ndarray:

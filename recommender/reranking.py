@@ -8,11 +8,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from recommender.compiled import kernel
-from recommender.delivery.buffer import Player
-from recommender.delivery.stars import TYPICAL_DURATION_S, StarMap, predicted_stars
+from recommender.delivery.sampling import Sampler, predicted_routes
 from recommender.errors import RecommenderError
 from recommender.policies.qoe import Weights, expected_experience, weights_of
 from recommender.qoe_model import QoeModel
+from recommender.quality.star_map import TYPICAL_DURATION_S, Judge, StarMap, star_map_through
+from recommender.streaming.links import NO_LINKS
+from recommender.streaming.player import Player
+from recommender.streaming.streamer import Streamer, new_requests
 
 Item = TypeVar("Item")
 
@@ -36,22 +39,21 @@ def rerank(
     scale: float = 1.0,
     duration_s: float = TYPICAL_DURATION_S,
     player: Player = Player(),  # noqa: B008 (immutable)
-    star_map: StarMap = StarMap(),  # noqa: B008 (immutable)
+    star_map: StarMap | None = None,
 ) -> list[Ranked[Item]]:
     """The candidates, best first, by the expected min(QoS, interest) with ties to interest.
 
     `interest` is in stars. `qos` is in stars too, or is a QoS model's prediction for the
-    candidates, which the buffer model turns into stars after multiplying throughput by `scale`.
+    candidates, which the player turns into stars after multiplying throughput by `scale`.
     `rule` may instead be "qos", "interest" or a fitted QoE model.
     """
     weights = weights_of(rule)
     if hasattr(qos, "tp"):
-        player = Player(*map(float, player))
-        if not min(scale, duration_s, *player) > 0:
-            raise RecommenderError("scale, duration_s and the player's settings must be above 0.")
-        stars = predicted_stars(
-            qos, scale, float(duration_s), player, StarMap(*map(float, star_map))
-        )
+        if not (scale > 0 and 0 < duration_s < np.inf):
+            raise RecommenderError("scale and duration_s must be above 0.")
+        streamer = Streamer(player, Judge(star_map=star_map or star_map_through()))
+        sampler = Sampler(streamer, NO_LINKS, new_requests(1, duration_s)[0])
+        stars = sampler.over_steady_routes(*predicted_routes(qos, scale))
     else:
         stars = np.array(qos, float).reshape(-1, 1)
     interest = np.array(interest, float).ravel()

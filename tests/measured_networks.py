@@ -15,7 +15,7 @@ def write_network_study(folder, clip=None, **settings):
     defaults = {
         "regions": ["GR", "BR"],
         "cache": {"size": 0},
-        "network": {"table": "qos.csv"},
+        "network": {"table": "qos.csv", "bitrate_kbps": 2500},
         "arms": arms,
     }
     write_study(folder, clip=clip, **defaults | settings)

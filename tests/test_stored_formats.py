@@ -44,10 +44,12 @@ def test_a_stored_dataset_is_analysed(stored, qosrec):
 
 
 def comparable(row):
-    """A slate's fields have had names since database 0003, and keep their order."""
+    """The fields of slates and plans have since been given names, and keep their order."""
     slots = json.loads(row.get("slate", "[]"))
     values = [list(slot.values()) if isinstance(slot, dict) else slot for slot in slots]
-    return repr({**row, "slate": values})
+    plan = json.loads(row.get("plan") or "[]")
+    plan = list(plan.values()) if isinstance(plan, dict) else plan
+    return repr({**row, "slate": values, "plan": plan})
 
 
 def test_a_database_is_migrated_in_place_with_every_row(stored, server_settings):

@@ -20,6 +20,7 @@ _KEYS = {
     "views": ("session_id", "arm", "step"),
     "recommendations": ("session_id", "step"),
     "events": ("session_id",),
+    "quality": ("session_id", "step"),
     "caches": ("video_id",),
     "answers": ("session_id",),
 }
@@ -79,6 +80,10 @@ class Dataset:
     @cached_property
     def caches(self) -> pl.DataFrame:
         return self.scan("caches").collect()
+
+    @cached_property
+    def quality(self) -> pl.DataFrame:
+        return self.scan("quality").collect()
 
     @cached_property
     def answers(self) -> pl.DataFrame:

@@ -52,7 +52,8 @@ SESSIONS = Table(
         Column("version", "string", "The study version that the session started with and kept."),
         Column("kind", "string", "participant, preview, bot or simulated."),
         Column("region", "string", "The region that the participant picked."),
-        Column("network", "string", "The emulated network, where the study gives one."),
+        Column("network", "string", "The emulated path to the origins, where the study has one."),
+        Column("access", "string", "The emulated access link, where the study has one."),
         Column("language", "string", "Language of the pages."),
         Column("device", "string", "phone, tablet or desktop."),
         Column(
@@ -138,7 +139,20 @@ VIEWS = Table(
             "string",
             "The error that stopped the video after some of it was watched, or a star was given.",
         ),
-        Column("height_px", "integer", "The picture's height, where the arm lowered it."),
+        Column("height_px", "integer", "The picture's height, where the arm lowered all of it."),
+        Column("top_height_px", "integer", "Where quality switches: the best that it could have."),
+        Column("planned_height_px", "integer", "The planned height, on average over the video."),
+        Column("planned_kbps", "integer", "The planned rungs' bitrate, on average over the video."),
+        Column("planned_switches", "integer", "Changes of quality planned in the whole video."),
+        Column("delivered_height_px", "number", "The frames' height, over the content played."),
+        Column("delivered_kbps", "number", "The bitrate of the rungs shown, over the same."),
+        Column("delivered_switches", "integer", "Changes of quality that the browser showed."),
+        Column("planned_stars", "number", "The quality model's rating of the whole plan, 1 to 5."),
+        Column(
+            "abr_fallback",
+            "string",
+            "Why bola planned it, not the researcher's rule: error, overrun, busy or unasked.",
+        ),
         Column(
             "fallback",
             "string",
@@ -184,14 +198,14 @@ EVENTS = Table(
         Column(
             "type",
             "string",
-            "play, pause, startup, stall, buffering, hidden, visible, blocked, progress, ended, "
-            "rating, override or error.",
+            "play, pause, startup, stall, buffering, quality, hidden, visible, blocked, progress, "
+            "ended, rating, override or error.",
             required=True,
         ),
         Column("time_ms", "integer", "Time since the page loaded, by the browser's clock."),
         Column("position_s", "number", "Position in the video."),
         Column("duration_ms", "integer", "Length of a startup, stall, buffering or hidden spell."),
-        Column("planned_position_s", "number", "Where a stall was planned."),
+        Column("planned_position_s", "number", "Where a stall or a change of quality was planned."),
         Column("planned_ms", "integer", "Planned length of a stall or of the start-up delay."),
         Column(
             "detail",
@@ -200,7 +214,20 @@ EVENTS = Table(
             "that was not sat through.",
         ),
         Column("stars", "integer", "Value of a rating."),
+        Column("height_px", "integer", "Height of the first frame shown in a quality."),
         Column("received_at", "datetime", "When the server stored the event."),
+    ),
+)
+
+QUALITY = Table(
+    "quality",
+    "One row for each planned spell of one quality, in a live view whose quality switches.",
+    (
+        _SESSION,
+        _STEP,
+        Column("start_s", "number", "Where it starts. It lasts until the next.", required=True),
+        Column("height_px", "integer", "The picture's height.", required=True),
+        Column("kbps", "number", "The rung's bitrate. Empty for as many as the picture needs."),
     ),
 )
 
@@ -227,5 +254,6 @@ ANSWERS = Table(
 )
 
 TABLES = {
-    table.name: table for table in (SESSIONS, VIEWS, RECOMMENDATIONS, EVENTS, CACHES, ANSWERS)
+    table.name: table
+    for table in (SESSIONS, VIEWS, RECOMMENDATIONS, EVENTS, QUALITY, CACHES, ANSWERS)
 }

@@ -71,7 +71,9 @@ def fit_quality(
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> QualityFit:
     if len(clips.stars) < FEWEST_CLIPS:
-        raise DataError(f"A fit needs {FEWEST_CLIPS} rated clips, and there are {len(clips.stars)}.")
+        raise DataError(
+            f"A fit needs {FEWEST_CLIPS} rated clips, and there are {len(clips.stars)}."
+        )
     tests = {name: clips.test == name for name in dict.fromkeys(clips.test)}
     scaled = [name for name in tests if name in other_scales]
     predict = stars_of_many(clips.played)

@@ -18,6 +18,10 @@ STALL_MS = pl.coalesce("delivered_stall_ms", "planned_stall_ms")
 _STARTUP_MS = pl.coalesce(
     "startup_ms", pl.when(pl.col("delivered_stalls").is_null()).then("planned_startup_ms")
 )
+# A player that adapts starts low, so only a picture that stays well below its best is lowered.
+LOWERED_SHARE = 0.9
+_HEIGHT_PX = pl.coalesce("delivered_height_px", "planned_height_px")
+MUCH_LOWER = (LOWERED_SHARE * pl.col("top_height_px") > _HEIGHT_PX).fill_null(False)
 # Whoever gave up during a wait met it, however soon they gave up.
 _CUT = pl.col("cut_short")
 _NEVER_STARTED = pl.col("watched_s").eq_missing(0) & (_CUT.eq_missing("startup") | pl.col("broken"))
@@ -27,7 +31,7 @@ IMPAIRMENTS = {
     | _CUT.is_in(["stall", "buffering"]),
     "slow_start": (_STARTUP_MS >= SLOW_START_MS)
     | ((_CUT == "startup") & (pl.col("planned_startup_ms") >= SLOW_START_MS)),
-    "lowered_picture": pl.col("height_px").is_not_null() & ~_NEVER_STARTED,
+    "lowered_picture": (pl.col("height_px").is_not_null() | pl.col("much_lower")) & ~_NEVER_STARTED,
 }
 BY_QOS = {"low": pl.col("low_qos"), "high": ~pl.col("low_qos")}
 BY_CACHE = {"uncached": ~pl.col("cached"), "cached": pl.col("cached")}

@@ -15,7 +15,7 @@ from analysis.sample.clicks import with_slates
 from analysis.sample.filters import Removal, filter_sessions
 from analysis.sample.groups import Group, arm_groups, reference_arm
 from analysis.sample.options import Options
-from analysis.sample.playback import with_qos_group
+from analysis.sample.playback import MUCH_LOWER, with_qos_group
 from analysis.sample.questions import Question, study_questions
 from analysis.sample.screening import with_flags
 
@@ -67,6 +67,7 @@ def select_sample(dataset: Dataset, options: Options) -> Sample:
     flags = {
         "broken": pl.col("playback_error").is_not_null(),
         "fell_back": pl.col("fallback").is_not_null(),
+        "much_lower": MUCH_LOWER,
     }
     stars = pl.col(*RATINGS, "overall").cast(pl.Int8)
     waits = pl.col("cut_short").cast(pl.Categorical)
@@ -79,7 +80,13 @@ def select_sample(dataset: Dataset, options: Options) -> Sample:
     views = views.drop("session_id", "video_id").sort("session", "step")
     unexplained = (views["outcome"].is_null() & views["step"].is_not_null()).any()
     inferred = sessions["status"].has_nulls() and unexplained
-    sessions, views = _with_endings(with_flags(sessions, views), views)
+    # Simulated viewers who stop early do so for the stalls, and not for want of care.
+    watched = (
+        views.with_columns(watched_s=pl.lit(None, pl.Float64))
+        if dataset.about.source == "simulated"
+        else views
+    )
+    sessions, views = _with_endings(with_flags(sessions, watched), views)
     answers = answers.drop_nulls("question")
     questions = study_questions(dataset.about, answers)
     kept, removals = filter_sessions(sessions, answers, questions, options)

@@ -12,14 +12,16 @@ from recommender.batch.sessions import FRESH, ORIGINS, RECENT, SESSION, SLATE, H
 from recommender.batch.slates import Slates, relevance_kept
 from recommender.batch.views import View
 from recommender.compiled import lean_kernel
+from recommender.streaming.plans import STAR_DECIMALS
 
 OUTCOMES = ("continued", "completed", "abandoned")
 CONTINUED, COMPLETED, ABANDONED = range(3)
 # What a viewer did. A rating of 0 was not given. `position` is that of the click, from 1, or 0 if
-# they start afresh on `fresh_video`.
+# they start afresh on `fresh_video`. `watched` is the share of the video that they played.
 RESPONSE = np.dtype(
     [
         ("fresh_video", np.int32),
+        ("watched", np.float32),
         *((name, np.int8) for name in ("interest", "qos", "qor", "qoe", "outcome", "position")),
     ],
     align=True,
@@ -68,11 +70,14 @@ class Step:
             duration_s,
             *(playback[name].tolist() for name in ("startup_ms", "stalls", "stall_ms")),
             _or_none(playback["height_px"]),
-            duration_s,
+            (playback["duration_s"] * self.responses["watched"]).tolist(),
             *(_or_none(self.responses[name]) for name in ("interest", "qos", "qor", "qoe")),
             slates,
             [slate[at - 1] if at else None for slate, at in zip(slates, clicks, strict=True)],
             *zip(*map(attrgetter("region", "network", "answers"), people), strict=True),
+            _or_none(playback["kbps"].round().astype(int)),
+            playback["switches"].tolist(),
+            playback["stars"].astype(float).round(STAR_DECIMALS).tolist(),
         )
         return list(map(View._make, zip(*columns, strict=False)))
 

@@ -34,6 +34,9 @@ class View(NamedTuple):
     region: str
     network: str | None
     answers: Mapping[str, str | None]
+    kbps: int | None = None
+    switches: int = 0
+    playback_stars: float | None = None
 
 
 @dataclass(slots=True)

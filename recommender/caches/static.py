@@ -1,4 +1,4 @@
-"""Caches that are chosen once. Each rule returns the cached videos' indices."""
+"""Caches that are chosen once. Each rule returns the indices of as many videos as `size` holds."""
 
 import heapq
 from typing import NamedTuple
@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from recommender.batch.sessions import Sessions, mark_cached
+from recommender.caches.room import Room, room_of
 from recommender.catalog.catalog import most_viewed
 from recommender.catalog.filling import Fill, fill_for, filled_graph
 from recommender.catalog.graph import RelatedGraph
@@ -27,24 +28,25 @@ class StaticCache(NamedTuple):
 
 
 def paper_cache(
-    graph: RelatedGraph, views: np.ndarray, trending: np.ndarray, size: int, width: int = 50
+    graph: RelatedGraph, views: np.ndarray, trending: np.ndarray, size: int | Room, width: int = 50
 ) -> np.ndarray:
     """The trending videos, then the most viewed among the first `width` related to each."""
     lists = [graph.related[graph.list_of(video)][:width] for video in trending]
     neighbours = np.setdiff1d(np.concatenate([trending, *lists]), trending)
-    return np.concatenate([trending, most_viewed(views, neighbours)])[:size]
+    return room_of(size).filled_from(np.concatenate([trending, most_viewed(views, neighbours)]))
 
 
-def popular_cache(views: np.ndarray, size: int, own: np.ndarray | None = None) -> np.ndarray:
+def popular_cache(views: np.ndarray, size: int | Room, own: np.ndarray | None = None) -> np.ndarray:
     """The most viewed videos, with those marked in `own` before all others."""
     ranked = most_viewed(views)
-    return (ranked if own is None else ranked[np.argsort(~own[ranked], kind="stable")])[:size]
+    ranked = ranked if own is None else ranked[np.argsort(~own[ranked], kind="stable")]
+    return room_of(size).filled_from(ranked)
 
 
 def greedy_cache(
     graph: RelatedGraph,
     demand: np.ndarray,
-    size: int,
+    size: int | Room,
     slot_weights: np.ndarray,
     depth: int = 2,
     width: int = 50,
@@ -52,7 +54,8 @@ def greedy_cache(
     """The cache C that serves a nudger: lazy greedy on sum_i p_i sum_{n <= |C & L_i|} v_n.
 
     p is the demand, L_i what the search reaches from i, and v the slots' click weights, which
-    must not rise. Returns diminish, so the result is within 1 - 1/e of the best.
+    must not rise. Returns diminish, so the result is within 1 - 1/e of the best. Where videos
+    differ in size it goes by gain for each byte, which has no such guarantee.
     """
     from scipy import sparse
 
@@ -73,19 +76,24 @@ def greedy_cache(
     def served(video: int) -> np.ndarray:
         return reached_from.indices[reached_from.indptr[video] : reached_from.indptr[video + 1]]
 
-    first_gain = (reached_from.T @ weight) * next_slot[0]
+    room = room_of(size)
+    sizes, left = room.sizes_of(np.arange(graph.size)), room.capacity
+    first_gain, smallest = (reached_from.T @ weight) * next_slot[0] / sizes, sizes.min()
     # Ties, and the space that is left once nothing gains, go to the videos in most demand.
     heap = list(zip(-first_gain, -demand, range(graph.size), strict=True))
     heapq.heapify(heap)
     chosen: list[int] = []
-    while heap and len(chosen) < size:
+    while heap and left >= smallest:
         _, tie, video = heapq.heappop(heap)
+        if sizes[video] > left:
+            continue
         rows = served(video)
-        entry = (-(weight[rows] @ next_slot[filled[rows]]), tie, video)
+        entry = (-(weight[rows] @ next_slot[filled[rows]]) / sizes[video], tie, video)
         if heap and entry > heap[0]:
             heapq.heappush(heap, entry)
         else:
             chosen.append(video)
+            left -= sizes[video]
             filled[rows] = np.minimum(filled[rows] + 1, len(slot_weights))
     return np.array(chosen, int)
 
@@ -94,7 +102,7 @@ def nudger_cache(
     graph: RelatedGraph,
     start: np.ndarray,
     trending: np.ndarray,
-    size: int,
+    size: int | Room,
     slate: int = 5,
     views: int = 5,
     width: int = 50,

@@ -1,1 +1,1 @@
-"""Delivery: networks, the stalls that they cause, and the stars that those earn."""
+"""Delivery: what playback each view gets, and what a policy may expect of it."""

@@ -8,72 +8,85 @@ from typing import NamedTuple
 import numpy as np
 
 from recommender.batch.sessions import Sessions
-from recommender.compiled import inlined
-from recommender.delivery.networks import Routes, route_of
-from recommender.delivery.plans import StallPlan
-from recommender.delivery.stars import TYPICAL_DURATION_S, StarMap
+from recommender.delivery.estimates import QosEstimates
+from recommender.quality.star_map import TYPICAL_DURATION_S, Judge
+from recommender.streaming.plans import PlaybackPlan
+from recommender.streaming.player import Rung
 
 
-class QosEstimates(NamedTuple):
-    """What a policy expects of playback, in stars. A cached video earns `best`.
+class Viewing(NamedTuple):
+    """All that one view's playback depends on."""
 
-    `stars` has a row of equally likely values for each route, or one row for all. An uncached
-    video keeps the share `kept[video]` of what lies above one star, and none keeps more than
-    `most_kept`.
-    """
-
-    best: float
-    stars: np.ndarray
-    kept: np.ndarray
-    routes: Routes
-    most_kept: float = 1.0
+    video: int
+    duration_s: float
+    cached: bool = False
+    network: int = 0
+    seed: int = 0
+    step: int = 1
 
 
-@inlined
-def row_of_stars(estimates: QosEstimates, network: int, video: int) -> int:
-    return route_of(estimates.routes, network, video) if len(estimates.stars) > 1 else 0
+class Ladder(NamedTuple):
+    """The qualities in which a video must exist, and where it may switch between them."""
 
-
-@inlined
-def expected_qos(estimates: QosEstimates, network: int, video: int) -> float:
-    """The mean stars of an uncached video."""
-    stars = estimates.stars[row_of_stars(estimates, network, video)]
-    return 1 + (stars.sum() / len(stars) - 1) * np.float64(estimates.kept[video])
+    rungs: tuple[Rung, ...]
+    cuts_s: tuple[float, ...]
 
 
 @dataclass(frozen=True)
 class Delivery(ABC):
-    """The player, the simulated viewers and the policy's estimates all take playback from here.
+    """The browser, the simulated viewers and the policy's estimates all take playback from here.
 
-    A cached video plays smoothly. An uncached one is lowered to `height_px`, unless that is 0,
-    which keeps the share `picture` of its height. All three arrays go by video.
+    The arrays go by video. `source_px` is its own height, and `lowered_px` the most that it shows
+    when it is not cached. Either is 0 where there is none.
     """
 
     duration_s: np.ndarray
-    height_px: np.ndarray
-    picture: np.ndarray
-    star_map: StarMap
+    source_px: np.ndarray
+    lowered_px: np.ndarray
+    judge: Judge
 
     @abstractmethod
     def play(self, sessions: Sessions) -> np.ndarray:
         """A PLAYBACK for each session."""
 
     @abstractmethod
-    def stall_plan(
-        self, video: int, duration_s: float, *, network: int = 0, seed: int = 0, step: int = 1
-    ) -> StallPlan:
-        """One session's playback of an uncached video, wait by wait, as a real player needs it."""
+    def plan(self, viewing: Viewing) -> PlaybackPlan:
+        """One view's playback, wait by wait and spell by spell, as a browser needs it."""
 
     @property
     @abstractmethod
-    def by_cache_state(self) -> QosEstimates:
+    def switches_quality(self) -> bool:
+        """Whether any video needs a ladder."""
+
+    @property
+    def built_in(self) -> "Delivery":
+        """The same without a researcher's own code."""
+        return self
+
+    @abstractmethod
+    def ladder(self, video: int, cached: bool) -> Ladder | None:
+        """None if the video plays as one file."""
+
+    @property
+    @abstractmethod
+    def expected(self) -> QosEstimates:
         """What a policy with no QoS model can expect."""
 
-    def estimates(self, stars_by_route: np.ndarray | None) -> QosEstimates:
-        if stars_by_route is None:
-            return self.by_cache_state
-        return self.by_cache_state._replace(stars=stars_by_route, kept=self.picture, most_kept=1.0)
+    def lowered_file_px(self, video: int, cached: bool) -> int | None:
+        """The height of the one file that plays, if that is not the video's own."""
+        is_lowered = not cached and self.lowered_px[video] and not self.switches_quality
+        return int(self.lowered_px[video]) if is_lowered else None
 
     @cached_property
     def assumed_duration_s(self) -> np.ndarray:
         return np.nan_to_num(self.duration_s, nan=TYPICAL_DURATION_S)
+
+    def _heights_of(self, video: int) -> tuple[int, int]:
+        return int(self.source_px[video]), int(self.lowered_px[video])
+
+    @cached_property
+    def _heights(self) -> tuple[list[tuple[int, int]], np.ndarray]:
+        """Each pair of source_px and lowered_px, and every video's: uncached, and then cached."""
+        codes = self.source_px.astype(np.int64) << 16
+        pairs, places = np.unique(np.r_[codes | self.lowered_px, codes], return_inverse=True)
+        return [divmod(pair, 1 << 16) for pair in pairs.tolist()], places.reshape(2, -1)

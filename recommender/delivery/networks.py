@@ -1,11 +1,11 @@
-"""Networks and routes. A network is one viewer's connection; a route joins it to one host."""
+"""Who gets which link. A network is a viewer's way to the origins; a route joins it to one."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from recommender.batch.sessions import NETWORK_DRAW
-from recommender.compiled import below, draw, inlined, lean_kernel
+from recommender.compiled import below, draw, inlined, kernel, lean_kernel
 
 
 class Routes(NamedTuple):
@@ -20,32 +20,20 @@ class Routes(NamedTuple):
     named_hosts: int
 
 
-class Links(NamedTuple):
-    """The true behaviour of each route, which drives delivery and which no policy sees.
-
-    Route r repeats periods start[r] to start[r + 1] of constant throughput. `end_s` is the time
-    at which each period ends, counted from the start of its route.
-    """
-
-    start: np.ndarray
-    end_s: np.ndarray
-    kbps: np.ndarray
-    response_time_s: np.ndarray
-
-
 def single_routes(networks: int, videos: int) -> Routes:
     """Routes for networks that reach every host alike."""
     return Routes(np.arange(networks + 1), np.full(videos, -1, np.int32), 0)
 
 
-def steady_links(kbps: np.ndarray, response_time_s: np.ndarray) -> Links:
-    count = len(kbps)
-    return Links(
-        np.arange(count + 1),
-        np.ones(count),
-        np.ascontiguousarray(kbps, np.float64),
-        np.ascontiguousarray(response_time_s, np.float64),
-    )
+@inlined
+def access_of(seed: int, count: int) -> int:
+    """The one of the study's access links that a session gets."""
+    return below(draw(seed, NETWORK_DRAW + 1), count)
+
+
+@kernel
+def accesses_of(seeds: np.ndarray, count: int) -> np.ndarray:
+    return np.array([access_of(seed, count) for seed in seeds])
 
 
 @inlined

@@ -18,7 +18,7 @@ from recommender.batch.slates import (
 from recommender.catalog.regional import RegionalCatalog
 from recommender.catalog.search import most_relevant
 from recommender.compiled import inlined, lean_kernel
-from recommender.delivery.delivery import QosEstimates, row_of_stars
+from recommender.delivery.estimates import QosEstimates, row_of_stars
 from recommender.errors import RecommenderError
 from recommender.policies.policy import Policy, depth_option, option, width_option
 from recommender.qoe_model import QoeModel
@@ -94,8 +94,7 @@ class Qoe(Policy):
         candidates, rows = recommender.candidates_for(sessions)
         shape = baselines["baseline"].shape
         ranked = np.empty(shape, np.int32), np.empty(shape, np.float32), np.empty(shape, ESTIMATES)
-        qos = recommender.qos
-        known = self._scoring, qos, self._best_uncached(qos), recommender.regional.is_cached
+        known = self._scoring, recommender.qos, recommender.regional.is_cached
         offered = *candidates[:2], rows, baselines, recommender.rules.max_nudged
         _rank(*known, *offered, sessions.now, sessions.history, *ranked)
         return Candidates(*ranked), np.arange(sessions.count, dtype=np.int32)
@@ -116,12 +115,6 @@ class Qoe(Policy):
             weights_of(model)
             return replace(self, rank_by=model)
         return self
-
-    def _best_uncached(self, qos: QosEstimates) -> np.ndarray:
-        """A row of stars that no uncached video's is above."""
-        if len(qos.stars) > 1:
-            return np.full((1, 1), qos.best)
-        return 1 + (qos.stars.astype(float) - 1) * qos.most_kept
 
     @cached_property
     def _scoring(self) -> _Scoring:
@@ -174,18 +167,14 @@ def _estimate(
     weights: Weights, qos: QosEstimates, cached: bool, network: int, video: int, interest: float
 ) -> tuple[float, float]:
     """A video's QoS in stars, and its score."""
-    if cached:
-        score = np.float32(_experience(weights, qos.best, interest))
-        return qos.best, score  # type: ignore[return-value]
-    row = row_of_stars(qos, network, video)
-    return expected_experience(weights, qos.stars, row, qos.kept[video], interest)
+    row, kept = row_of_stars(qos, cached, network, video), qos.kept[np.uint8(cached), video]
+    return expected_experience(weights, qos.stars, row, kept, interest)
 
 
 @lean_kernel
 def _rank(
     scoring: _Scoring,
     qos: QosEstimates,
-    best_uncached: np.ndarray,
     is_cached: np.ndarray,
     candidates: np.ndarray,
     relevance: np.ndarray,
@@ -217,7 +206,7 @@ def _rank(
         weakest, last = slate["weakest"], size - 1
         # No uncached candidate scores above this.
         most_interest = _interest(scoring, weakest, leaning)
-        _, ceiling = expected_experience(weights, best_uncached, 0, 1.0, most_interest)
+        _, ceiling = expected_experience(weights, qos.ceiling, 0, 1.0, most_interest)
         for column in range(candidates.shape[1]):
             video, to_beat = candidates[row, column], best[2][last]["score"]
             if video < 0:
@@ -226,8 +215,9 @@ def _rank(
                 continue
             own = relevance[row, column]
             interest = _interest(scoring, relevance_kept(own, True, weakest), leaning)
-            # Rows are in falling relevance, so once even a cached video would lose, all will.
-            if rises_with_both and np.float32(_experience(weights, qos.best, interest)) <= to_beat:
+            # Rows are in falling relevance, so once even the best QoS would lose, all will.
+            _, most = expected_experience(weights, qos.ceiling, 1, 1.0, interest)
+            if rises_with_both and most <= to_beat:
                 break
             found = _estimate(weights, qos, is_cached[video], session["network"], video, interest)
             is_new = found[1] > to_beat and place_in(baseline, video) < 0

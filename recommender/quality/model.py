@@ -48,7 +48,7 @@ class QualityModel(NamedTuple):
         with np.errstate(over="ignore"):
             faults = (self.half_height_px / np.asarray(height_px, float)) ** self.height_power
             faults = faults + (self.half_kbps / np.asarray(kbps, float)) ** self.kbps_power
-        return 1 / (1 + self.phone ** leniency * faults)
+        return 1 / (1 + self.phone**leniency * faults)
 
 
 @cache

@@ -1,6 +1,7 @@
 // The site's own <video>, behind the interface that the stall scheduler drives.
 
 import { pause } from "../outbox.js";
+import { canJoin, feed } from "./pieces.js";
 
 const RETRIES_MS = [250, 1000, 3000];
 const OUTAGE_POLL_MS = 1000;
@@ -30,10 +31,11 @@ export class OwnVideo extends EventTarget {
   isMoving = false;
   isOtherVideo = false;
 
+  /** `source` is a file's address, or the tracks of pieces to join. */
   constructor(video, source, start_s, expected_s) {
     super();
-    Object.assign(this, { video, expected_s });
-    video.src = source;
+    Object.assign(this, { video, source, expected_s });
+    this.#load();
     this.#resumeAt = start_s;
     video.addEventListener("loadedmetadata", () => (this.#stated_s ||= video.duration));
     video.addEventListener("loadeddata", () => this.#loaded());
@@ -112,6 +114,12 @@ export class OwnVideo extends EventTarget {
     this.video.playbackRate = this.video.defaultPlaybackRate = 1;
   }
 
+  #load() {
+    if (typeof this.source === "string") this.video.src = this.source;
+    else if (canJoin(this.source)) feed(this.video, this.source, this.expected_s);
+    else setTimeout(() => this.#send("unusable", "old browser"));
+  }
+
   /** From a host that sends no ranges the video cannot be taken up part-way, and starts again. */
   #loaded() {
     const { currentTime } = this.video;
@@ -168,7 +176,7 @@ export class OwnVideo extends EventTarget {
     if (this.#failed.times === RETRIES_MS.length) return this.#send("failed", `media ${code}`);
     await pause(RETRIES_MS[this.#failed.times++]);
     this.#ownPauses = 0;
-    this.video.load();
+    this.#load();
     this.#send("reloaded");
   }
 

@@ -2,6 +2,7 @@
 
 import { attachControls } from "./controls.js";
 import { OwnVideo } from "./own-video.js";
+import { logQuality } from "./quality.js";
 import { StallScheduler } from "./scheduler.js";
 import { YoutubeVideo } from "./youtube.js";
 
@@ -13,12 +14,14 @@ const MOST_PLANS = 5;
 export function startPlayback(settings, place, outbox, giveUp) {
   const player = document.querySelector(".player");
   const Player = settings.youtube ? YoutubeVideo : OwnVideo;
-  const media = new Player(player.querySelector(".screen > *"), settings.source, place.value.position_s, settings.duration_s);
+  const media = new Player(player.querySelector(".screen > *"), settings.tracks ?? settings.source, place.value.position_s, settings.duration_s);
   const scheduler = new StallScheduler(media, settings.plan, place.value, (type, fields) => {
     outbox.add(type, fields);
     place.value = scheduler.place;
     if (type === "ended") outbox.flush();
   });
+
+  if (settings.tracks) logQuality(media.video, settings.plan.quality, scheduler);
 
   function fail(detail) {
     if (scheduler.state === "ended") return;

@@ -9,7 +9,8 @@ import click
 
 from testbed.cli import options
 from testbed.cli.console import print_table, progress_bar
-from testbed.cli.simulation import RESULT_NAMES, experiment_of
+from testbed.cli.simulation import experiment_of
+from testbed.simulation.result_names import RESULT_NAMES, digits_for
 
 
 @click.command()
@@ -116,31 +117,48 @@ def _varied(
     callback=_varied,
     help="A setting and its values, such as arms.bfs.max_nudged=1,2,3. Repeat it for a grid.",
 )
+@click.option(
+    "--plot",
+    metavar="RESULT",
+    multiple=True,
+    help="A result to draw, such as origin_gb. Repeat it for more.  [default: the main ones]",
+)
+@click.option(
+    "--against",
+    metavar="NAME",
+    help="The varied setting, or the result, on the horizontal axis.  [default: the first setting]",
+)
 @options.sessions
 @options.seed
 @options.out_folder
 @options.workers
 @options.scheduler
-def sweep(study: Path, vary: dict[str, list], sessions: int, out: Path, **how: Any) -> None:
-    """Simulate over a grid of settings, and plot hit ratio against relevance.
+def sweep(
+    study: Path, vary: dict[str, list], plot: tuple[str, ...], sessions: int, out: Path, **how: Any
+) -> None:
+    """Simulate over a grid of settings, and plot any result against any of them.
 
-    Run it again after an interruption, and it goes on where it stopped.
+    Run it again after an interruption or for other figures, and it keeps the points that it has.
     """
     from testbed.simulation.planning import sweep as sweeping
+    from testbed.study.folder import Study
 
     with progress_bar("Sweeping") as progress:
-        results = sweeping.sweep(study, vary, sessions, out, plot=True, progress=progress, **how)
-    shown = ("hit_ratio", "relevance_kept", "mean_qoe")
-    rows = results.select(*vary, "arm", *shown).head(60).rows()
+        how |= {"plot": plot or True, "progress": progress}
+        results = sweeping.sweep(study, vary, sessions, out, **how)
+    first = Study.open(study, {name: values[0] for name, values in vary.items()})
+    shown, named = sweeping.results_shown(first, plot), len(vary) + 1
     print_table(
         [*vary, "Arm", *(RESULT_NAMES[name] for name in shown)],
-        [(*row[:-3], *("-" if v is None else f"{v:.3f}" for v in row[-3:])) for row in rows],
+        [
+            (*row[:named], *("-" if v is None else format(v, digits_for(v)) for v in row[named:]))
+            for row in results.select(*vary, "arm", *shown).head(60).rows()
+        ],
     )
+    click.echo("\n".join(f"Assumed: {line}" for line in sweeping.assumed_throughout(out)))
     click.echo(
-        f"Wrote sweep.csv and trade-off.png in {out}. Mean qoe rests on the assumed effects;"
-    )
-    click.echo(
-        "each file in points/ has them, with the comparison at zero and at a pessimistic value."
+        f"Wrote sweep.csv, results.png and trade-off.png in {out}. Each file in points/ has all\n"
+        "its assumptions, with the comparison at zero and at a pessimistic value."
     )
 
 

@@ -9,26 +9,22 @@ import click
 from testbed.cli import options
 from testbed.cli.console import print_table, progress_bar
 from testbed.cli.studies import up_to_date
+from testbed.simulation.result_names import RESULT_NAMES, digits_for
 
 if TYPE_CHECKING:
     from analysis import Estimate
     from testbed.simulation.experiment import Experiment, Summary
 
 _CALIBRATED = rb'\{\n  "format": "qosrec-viewer-model",\n  "version": \d,\n  "fitted_to": '
-RESULT_NAMES = {
-    "hit_ratio": "Hit ratio",
-    "related_hit_ratio": "Hit ratio, related clicks",
-    "filled_hit_ratio": "Hit ratio, unrelated clicks",
-    "filled_click_share": "Unrelated clicks",
-    "recommendation_ratio": "Recommendation ratio",
-    "relevance_kept": "Relevance kept",
-    "filled_share": "Unrelated slots",
-    "stall_ratio": "Stall ratio",
-    "mean_qoe": "Mean qoe",
-    "retention": "Retention",
-    "exposure_gini": "Exposure (Gini)",
-    "demand_shift": "Demand shifted",
-}
+# summary.json has the rest.
+PRINTED = (
+    *("hit_ratio", "related_hit_ratio", "filled_hit_ratio", "filled_click_share"),
+    *("recommendation_ratio", "relevance_kept", "filled_share", "stall_ratio", "stalls_per_view"),
+    *("mean_startup_ms", "capped_share", "mean_kbps", "switches_per_view", "mean_watched_s"),
+    *("watched_share", "byte_hit_ratio", "origin_gb", "whole_origin_gb", "mean_qoe", "retention"),
+    *("exposure_gini", "demand_shift"),
+)
+_IF_ANY = ("mean_startup_ms", "switches_per_view")
 
 
 def experiment_of(study: Path, seed: int, workers: int | None) -> "Experiment":
@@ -81,13 +77,20 @@ def simulate(
 
 def _print_summary(summary: "Summary") -> None:
     def spelled(estimate: "Estimate", sign: str = "") -> str:
-        bounds = f" [{estimate.low:.3f}, {estimate.high:.3f}]" if estimate.low is not None else ""
-        return "-" if estimate.value is None else f"{estimate.value:{sign}.3f}{bounds}"
+        if estimate.value is None:
+            return "-"
+        low, high, form = estimate.low, estimate.high, ".3f" if sign else digits_for(estimate.value)
+        return f"{estimate.value:{sign}{form}}" + (
+            "" if low is None else f" [{low:{form}}, {high:{form}}]"
+        )
 
     arms = summary.arms.values()
     rows = [
-        [label, *(spelled(arm.results[name]) for arm in arms)]
-        for name, label in RESULT_NAMES.items()
+        [RESULT_NAMES[name], *(spelled(arm.results[name]) for arm in arms)]
+        for name in PRINTED
+        if any(
+            name in arm.results and (arm.results[name].value or name not in _IF_ANY) for arm in arms
+        )
     ]
     if any(arm.exact_hit_ratio is not None for arm in arms):
         exact = ("-" if a.exact_hit_ratio is None else f"{a.exact_hit_ratio:.3f}" for a in arms)
@@ -142,6 +145,8 @@ def calibrate(
         write_json(file, model.model_dump())
     lines = [
         f"Fitted to {model.views:,} views in {model.sessions:,} sessions.",
+        f"qos: {model.stars.level:.2f} for flawless playback, less {model.stars.slope:.2f} for "
+        "each star of the quality model.",
         f"Clicks by position: {', '.join(f'{weight:.0%}' for weight in model.position_weights)}.",
         f"Quitting: {model.quit_first:.0%} at step 1, {model.quit_later:.0%} at each later step.",
         *(f"Kept the default for {part}." for part in model.not_fitted),

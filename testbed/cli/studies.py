@@ -10,6 +10,7 @@ from testbed.cli import options
 from testbed.cli.console import note, print_table, progress_bar
 
 if TYPE_CHECKING:
+    from recommender.streaming.links import Links
     from testbed.study.building import Build
     from testbed.study.folder import Study
 
@@ -114,6 +115,7 @@ def build_catalog(study: Path, refetch: bool) -> None:
         f"Version {made.version.id}: {len(made.version.ids):,} videos, and "
         f"{len(made.version.graph.related):,} related entries from {made.built.related_from}."
     )
+    _say_if_only_for_simulation(made)
 
 
 @catalog.command("check")
@@ -162,12 +164,31 @@ def check(study: Path) -> None:
             for arm, shares in found.nudging.items()
         ],
     )
-    if (network := opened.settings.network) and network.traces and made.version.networks:
-        traces = made.version.networks.lengths_and_rates()
-        print_table(
-            ["Trace", "Length in s", "Mean kbps" + ", scaled" * (network.scale != 1)],
-            [(name, f"{length_s:,.1f}", f"{kbps:,.0f}") for name, length_s, kbps in traces],
-        )
+    if (network := opened.settings.network) and (networks := made.version.networks):
+        if network.access:
+            _print_traces(
+                "Access trace", networks.access_names, networks.access, network.access_scale
+            )
+        if network.traces:
+            _print_traces("Trace", networks.names, networks.links, network.scale)
+    _say_if_only_for_simulation(made)
+
+
+def _print_traces(title: str, names: list[str], links: "Links", scale: float) -> None:
+    from testbed.study.versions.networks import lengths_and_rates
+
+    traces = zip(names, lengths_and_rates(links), strict=True)
+    print_table(
+        [title, "Length in s", "Mean kbps" + ", scaled" * (scale != 1)],
+        [(name, f"{length_s:,.1f}", f"{kbps:,.0f}") for name, (length_s, kbps) in traces],
+    )
+
+
+def _say_if_only_for_simulation(made: "Build") -> None:
+    from testbed.study.catalogs.checking import cannot_switch
+
+    if problem := cannot_switch(made.version):
+        note(f"This study can be simulated but not served. {problem}")
 
 
 @click.group()

@@ -4,7 +4,7 @@ from analysis.notes import listed
 from testbed.cli.console import note, progress_bar
 from testbed.errors import StudyError
 from testbed.study.building import Build
-from testbed.study.catalogs.checking import not_lowered
+from testbed.study.catalogs.checking import not_lowered, outlasted_by_script
 from testbed.study.folder import Study
 from testbed.study.preparing import prepare_given_thumbnails, prepare_videos
 from testbed.study.versions.file import load_version
@@ -15,6 +15,8 @@ def prepare_cards_and_warn(study: Study, made: Build) -> None:
     prepare_given_thumbnails(study, made.built.thumbnails, note)
     if small := not_lowered(made.version):
         note(f"No taller than height_px, so shown at their own resolution: {listed(small)}")
+    if short := outlasted_by_script(made.version):
+        note(f"Too short for all of the script, so they get only its start: {listed(short)}")
     if doubts := made.built.doubts:
         first = next(iter(doubts.items()))
         note(f"{len(doubts):,} videos may not work for everyone, such as {': '.join(first)}.")

@@ -19,6 +19,8 @@ from testbed.connections import allow_many_connections
 from testbed.errors import StudyError
 
 TIMEOUT = aiohttp.ClientTimeout(total=30)
+# About as many as a page asks for before anyone presses Play.
+PIECES_FETCHED = 12
 _FORM = re.compile(r'<form [^>]*action="([^"]*)"')
 _TOKEN = re.compile(r'name="csrf_token" value="([^"]*)"')
 _PLAYER = re.compile(r"data-player='([^']*)'")
@@ -130,7 +132,9 @@ class _Bot:
 
     async def _watch(self, action: str, player: dict[str, Any], fields: dict[str, str]) -> str:
         sibling = action.removesuffix("submit")
-        if self.plan.assets and player["source"].startswith("/"):
+        if self.plan.assets and player["tracks"]:
+            await self._fetch_first_pieces(action, player["tracks"])
+        elif self.plan.assets and player["source"].startswith("/"):
             await self._send("media", urljoin(action, player["source"]), Range="bytes=0-")
         plan = player["plan"]
         if player["duration_s"] is None:
@@ -169,6 +173,12 @@ class _Bot:
         _, onward = await self._send("submit", action, fields | ratings)
         self.run.views += 1
         return onward
+
+    async def _fetch_first_pieces(self, page: str, tracks: dict[str, Any]) -> None:
+        for track in tracks.values():
+            for piece in track["pieces"][:PIECES_FETCHED]:
+                (first, end), url = piece["bytes"], track["files"][piece["file"]]["url"]
+                await self._send("media", urljoin(page, url), Range=f"bytes={first}-{end - 1}")
 
     async def _fetch_assets(self, page: str, names: list[str]) -> None:
         for address in (urljoin(page, html.unescape(name)) for name in names):

@@ -15,10 +15,10 @@ from analysis.dataset.manifest import FileFormat
 from analysis.dataset.schema import ESTIMATE_DIGITS, VIEWS
 from analysis.tables import Columns
 from recommender.batch.slates import ESTIMATES
+from recommender.delivery.networks import accesses_of
 from recommender.recommending import Slot
 from testbed.errors import StudyError
 from testbed.fieldwork.copies import export_kind
-from testbed.sessions.views.offers import load_plan
 from testbed.settings.reading import FILE_NAME
 from testbed.settings.study import shareable
 from testbed.store import counters, dumps
@@ -31,6 +31,15 @@ _DECIMALS = 5
 _SLOT = pl.Struct(
     {field.name: pl.Float64 for field in fields(Slot)}
     | {"video": pl.Int64, "baseline": pl.Int64, "nudged": pl.Boolean}
+)
+_SPELL = pl.Struct({"start_s": pl.Float64, "height_px": pl.Int64, "kbps": pl.Float64})
+_PLAN = pl.Struct(
+    {
+        **dict.fromkeys(("startup_ms", "kbps", "mean_height_px", "top_height_px"), pl.Int64),
+        "stalls": pl.List(pl.List(pl.Float64)),
+        "quality": pl.List(_SPELL),
+        "stars": pl.Float64,
+    }
 )
 
 
@@ -112,8 +121,13 @@ def _tables(dump: dumps.Dump, record: VersionRecord) -> Iterator[tuple[str, pl.D
         yield "caches", caches.with_columns(version=pl.lit(dump.version), region=pl.lit(region))
     for rows in dump.sessions():
         rows = rows.with_columns(network=networks.gather(rows["network"]))
-        yield "sessions", _with_times(rows, "started_at", "ended_at")
-    for rows in dump.views():
+        if names := record.accesses:
+            own = accesses_of(rows["seed"].to_numpy(writable=True), len(names))
+            rows = rows.with_columns(access=pl.Series(names).gather(own))
+        yield "sessions", _with_times(rows.drop("seed"), "started_at", "ended_at")
+    for stored in dump.views():
+        rows = stored.with_columns(pl.col("plan").str.json_decode(_PLAN))
+        yield "quality", _spells(rows)
         yield "views", _views(rows.with_columns(video_id=ids.gather(rows["video"])))
         yield "recommendations", _recommendations(rows, ids, record)
     for rows in dump.events():
@@ -128,22 +142,31 @@ def _with_times(rows: pl.DataFrame, *names: str) -> pl.DataFrame:
 
 
 def _views(rows: pl.DataFrame) -> pl.DataFrame:
-    def totals(text: str) -> tuple[str, int, int, int]:
-        plan = load_plan(text)
-        return text, plan.startup_ms, len(plan.stalls), plan.stall_ms
-
-    names = ("planned_startup_ms", "planned_stalls", "planned_stall_ms")
-    schema = {"plan": pl.String, **dict.fromkeys(names, pl.Int64)}
-    plans = pl.DataFrame(
-        [totals(text) for text in rows["plan"].drop_nulls().unique()], schema, orient="row"
-    )
-    # No stall can be planned in a video whose length never became known.
-    rows = rows.join(plans, "plan", "left", maintain_order="left").with_columns(
-        pl.when(pl.col("duration_s").is_not_null()).then(pl.col(names[1:])),
+    plan, has_length = pl.col("plan").struct, pl.col("duration_s").is_not_null()
+    lengths_ms = plan["stalls"].list.eval(pl.element().list.last())
+    rows = rows.with_columns(
         pl.col("relevance").round(_DECIMALS),
+        planned_startup_ms=plan["startup_ms"],
+        # No stall can be planned in a video whose length never became known.
+        planned_stalls=pl.when(has_length).then(lengths_ms.list.len()),
+        planned_stall_ms=pl.when(has_length).then(lengths_ms.list.sum()),
+        planned_switches=plan["quality"].list.len() - 1,
+        planned_height_px=plan["mean_height_px"],
+        planned_kbps=plan["kbps"],
+        planned_stars=plan["stars"],
+        top_height_px=plan["top_height_px"],
     )
     return _with_times(rows, "opened_at", "closed_at").select(
         column.name for column in VIEWS.columns if column.name in rows.columns
+    )
+
+
+def _spells(rows: pl.DataFrame) -> pl.DataFrame:
+    spells = rows.select("session_id", "step", pl.col("plan").struct["quality"]).drop_nulls()
+    return (
+        spells.explode("quality")
+        .unnest("quality")
+        .with_columns(pl.when(pl.col("kbps") > 0).then("kbps"))
     )
 
 

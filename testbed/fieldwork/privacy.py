@@ -26,8 +26,8 @@ def privacy_statement(version: Version) -> str:
         "When they consented, when each video opened and closed, and when they were last active.",
         "The language of the pages, and whether the device is a phone, tablet or computer.",
         "The videos that they were offered and chose, and their four ratings of each.",
-        "Player events: play, pause, position, stalls, seeks, changes of speed, errors, and "
-        "spells with the tab hidden.",
+        "Player events: play, pause, position, stalls, picture quality, seeks, changes of speed, "
+        "errors, and spells with the tab hidden.",
     ]
     private: list[str] = []
     if len(version.regions) > 1:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
+from testbed.sessions.classes.messages import ERROR, Reply, Request
 from testbed.sessions.classes.process import ClassProcess
 from testbed.sessions.errors import NoSession, Refused
 from testbed.sessions.keys import derived_key
@@ -21,6 +22,7 @@ from testbed.study.versions.version import Version
 VERSIONS_HELD = 8
 # gunicorn replaces a worker that takes twice this long to start.
 CLASSES_WAIT_S = 60
+LONGEST_PROBLEM = 500
 
 
 class Visit(NamedTuple):
@@ -73,15 +75,22 @@ class LiveStudy:
         """This worker's own. It starts when it is first wanted."""
         with self._starting:
             if (version_id, arm) not in self._processes:
-                limit_s = self.version(version_id).settings.arms[arm].time_limit_s
                 stays = version_id == self.current.id
-                started = ClassProcess(self.study, version_id, arm, limit_s, stays)
+                started = ClassProcess(self.study, version_id, arm, stays)
                 self._processes[version_id, arm] = started
             return self._processes[version_id, arm]
 
+    def ask_own_code(self, session: rows.Row, request: Request) -> Reply:
+        try:
+            reply = self.class_process(session.version, session.arm).ask(request)
+        except OSError as error:
+            reply = Reply(None, ERROR, f"Its process could not be started: {error}")
+        return reply._replace(problem=reply.problem and _storable(reply.problem))
+
     def start_classes(self) -> None:
         """Before the first participant comes."""
-        arms = [name for name, arm in self.current.settings.arms.items() if arm.is_class]
+        settings = self.current.settings
+        arms = [n for n, arm in settings.arms.items() if arm.is_class or settings.own_rule_in(n)]
         for process in [self.class_process(self.current.id, arm) for arm in arms]:
             process.wait_until_ready(CLASSES_WAIT_S / len(arms))
 
@@ -103,3 +112,8 @@ class LiveStudy:
         if session is None:
             raise NoSession
         return Visit(connection, session, self.version(session.version), self.study, [])
+
+
+def _storable(problem: str) -> str:
+    """PostgreSQL holds no NUL, and no database holds half of a surrogate pair."""
+    return problem[:LONGEST_PROBLEM].replace("\0", "").encode(errors="replace").decode()

@@ -7,9 +7,11 @@ from pydantic import model_validator
 
 from recommender.policies.built_in import BUILT_IN
 from recommender.policies.policy import Policy
+from testbed.settings.delivery import EXAMPLE_QUALITY, EXAMPLE_STALLS, Quality, Stalls
+from testbed.settings.network import Rule
 from testbed.settings.section import CODE_REFERENCE, Section, setting, with_settings
 
-IMPAIRMENTS = ("stall_every_s", "stall_ms", "startup_ms", "height_px")
+IMPAIRMENTS = ("stall_every_s", "stall_ms", "startup_ms", "height_px", "stalls", "quality")
 CUSTOM = "custom"
 
 
@@ -23,6 +25,9 @@ class _ArmSettings(Section):
     stall_ms: int | None = setting(None, "Overrides [delivery].", example=1000, ge=0, le=60_000)
     startup_ms: int | None = setting(None, "Overrides [delivery].", example=2000, ge=0, le=60_000)
     height_px: int | None = setting(None, "Overrides [delivery].", example=240, ge=32, le=2160)
+    stalls: Stalls | None = setting(None, "Overrides [delivery].", example=EXAMPLE_STALLS)
+    quality: Quality | None = setting(None, "Overrides [delivery].", example=EXAMPLE_QUALITY)
+    abr: Rule | None = setting(None, "Overrides [network].", example="mpc")
     qos_model: str | None = setting(
         None,
         "qoe, class: a model from `qos train`. Without it, QoS is estimated from cache state.",
@@ -67,6 +72,10 @@ class _ArmSettings(Section):
     @property
     def is_class(self) -> bool:
         return bool(getattr(self, "class"))
+
+    @property
+    def reads_qos(self) -> bool:
+        return self.is_class or (self.policy != CUSTOM and BUILT_IN[self.policy].reads_qos)
 
     @property
     def own_code(self) -> str | None:

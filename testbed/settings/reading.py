@@ -11,6 +11,7 @@ from pydantic_core import ErrorDetails
 
 from analysis.tables import read_text
 from testbed.errors import StudyError
+from testbed.settings.delivery import SCRIPT_KEYS
 from testbed.settings.section import Section
 from testbed.settings.study import StudySettings
 
@@ -76,7 +77,11 @@ def _locate(location: tuple[str | int, ...]) -> tuple[tuple[str | int, ...], typ
         if isinstance(key, str) and key in section.model_fields:
             inner = sections_in(section.model_fields[key].annotation)
             if not inner:
-                return location[: depth + 1], section
+                # A list of inline tables goes on with an entry's number, and its key.
+                kinds = [type(part) for part in location[depth + 1 :]]
+                return location if kinds == [int, str] and key in SCRIPT_KEYS else location[
+                    : depth + 1
+                ], section
             section = inner[0]
     return location, section
 
@@ -84,7 +89,8 @@ def _locate(location: tuple[str | int, ...]) -> tuple[tuple[str | int, ...], typ
 def _explain(place: tuple[str | int, ...], section: type[Section], detail: ErrorDetails) -> str:
     name = ".".join(str(key + 1 if isinstance(key, int) else key) for key in place)
     if detail["type"] == "extra_forbidden":
-        near = difflib.get_close_matches(str(place[-1]).lower(), section.model_fields, 1)
+        known = SCRIPT_KEYS.get(str(place[-3:][0]), section.model_fields)
+        near = difflib.get_close_matches(str(place[-1]).lower(), known, 1)
         return f"{name} is not a setting." + (f" Did you mean {near[0]}?" if near else "")
     if detail["type"] == "missing":
         return f"{name} is missing."

@@ -5,9 +5,11 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, create_model
 
+STRICT = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
+
 
 class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", strict=True, frozen=True, allow_inf_nan=False)
+    model_config = STRICT | ConfigDict(frozen=True)
 
 
 Kind = TypeVar("Kind", bound=Section)

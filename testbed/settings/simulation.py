@@ -25,6 +25,12 @@ class _SimulationSettings(Section):
         0.0, "Chance of leaving the slate for a fresh start, at each step.", ge=0, le=1
     )
     quitting: bool = setting(True, "Viewers may quit before the last view.")
+    stopping: bool | None = setting(
+        None,
+        "Viewers may stop part-way through a video that keeps them waiting. By default, if they "
+        "may quit.",
+        example=True,
+    )
     interest_loss: float = setting(
         DEFAULT_INTEREST_LOSS, "Assumed stars of interest lost on a nudged video.", ge=0, le=2
     )
@@ -67,6 +73,10 @@ class _SimulationSettings(Section):
     files: list[str] = setting(
         [], "Files or folders that `class` reads and does not name in its code.", max_length=100
     )
+
+    @property
+    def stops_early(self) -> bool:
+        return self.quitting if self.stopping is None else self.stopping
 
     @property
     def own_code(self) -> str | None:

@@ -4,8 +4,9 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from recommender.streaming.player import DEFAULT_RULE, RULES
 from testbed.settings.arms import IMPAIRMENTS, ArmSettings
-from testbed.settings.delivery import DeliverySettings, NetworkSettings
+from testbed.settings.delivery import DeliverySettings
 from testbed.settings.fieldwork import (
     NAME,
     Question,
@@ -14,6 +15,7 @@ from testbed.settings.fieldwork import (
     SessionSettings,
     Text,
 )
+from testbed.settings.network import NetworkSettings
 from testbed.settings.section import Section, setting
 from testbed.settings.simulation import SimulationSettings
 from testbed.settings.videos import CacheSettings, CatalogSettings, YoutubeSettings
@@ -21,6 +23,7 @@ from testbed.settings.wording import Wording
 
 FORMAT_VERSION = 1
 DEFAULT_REGIONS = ["US", "BR", "GB", "FR", "GR", "IN", "JP"]
+_BEAT = {"stall_every_s", "stall_ms"}
 Name = Annotated[str, Field(pattern=NAME)]
 Language = Annotated[str, Field(pattern=r"^[a-z]{2,3}(-[A-Za-z0-9]{2,8})*$")]
 
@@ -78,10 +81,28 @@ class StudySettings(Section):
         for name, arm in self.arms.items():
             if (arm.qos_model or arm.true_qos) and not (self.network and self.network.table):
                 raise ValueError(f"arms.{name}: qos_model and true_qos need network.table")
-            fixed = self.delivery_in(name).model_dump(exclude_defaults=True).keys()
-            if self.network and (unused := fixed & {"stall_every_s", "stall_ms", "startup_ms"}):
-                raise ValueError(f"arms.{name}: [network] decides the stalls, not {min(unused)}")
+            self._check_playback(name)
         return self
+
+    def _check_playback(self, arm: str) -> None:
+        """No setting may be silently without effect."""
+        delivery, network = self.delivery_in(arm), self.network
+        changed = delivery.model_dump(exclude_defaults=True).keys()
+        if network and (unused := changed & set(IMPAIRMENTS) - {"height_px"}):
+            decided = "quality" if unused == {"quality"} else "stalls"
+            raise ValueError(f"arms.{arm}: [network] decides the {decided}, not {min(unused)}")
+        has_own_script = self.arms[arm].stalls is not None or self.arms[arm].quality
+        own = self.arms[arm].model_dump(exclude_none=True).keys()
+        beat = (own if has_own_script else own | changed) & _BEAT
+        if beat and delivery.stall_ms and not delivery.script.is_beat:
+            raise ValueError(
+                f"arms.{arm}: a script of stalls or quality replaces the beat, so {min(beat)} has "
+                "no effect. List each stall under stalls"
+            )
+        if self.arms[arm].abr and not network:
+            raise ValueError(f"arms.{arm}: abr needs [network]")
+        if network and network.bitrate_kbps and self.rule_in(arm) != DEFAULT_RULE:
+            raise ValueError(f"arms.{arm}: network.bitrate_kbps fixes one rung, so leave out abr")
 
     @model_validator(mode="after")
     def texts_are_whole(self) -> Self:
@@ -128,7 +149,17 @@ class StudySettings(Section):
 
     def delivery_in(self, arm: str) -> DeliverySettings:
         overrides = self.arms[arm].model_dump(include=set(IMPAIRMENTS), exclude_none=True)
-        return self.delivery.model_copy(update=overrides)
+        # An arm's own beat replaces the stalls that the others have in their script.
+        replaced = {"stalls": None} if overrides.keys() & _BEAT else {}
+        return self.delivery.model_copy(update=replaced | overrides)
+
+    def rule_in(self, arm: str) -> str:
+        """The ABR rule's name or reference, or nothing without a network."""
+        return self.arms[arm].abr or (self.network.abr if self.network else "")
+
+    def own_rule_in(self, arm: str) -> str | None:
+        rule = self.rule_in(arm)
+        return rule if rule and rule not in RULES else None
 
     def snapshot(self) -> dict[str, Any]:
         """What a version holds: all that shapes a session, with defaults spelled out."""

@@ -16,7 +16,7 @@ HEADER = """\
 """
 _TABLE_NOTES = {
     "youtube": "Build the catalog from YouTube's charts. Needs YOUTUBE_API_KEY.",
-    "network": "Give each participant a network, in place of the fixed stalls.",
+    "network": "Stream adaptively over emulated links, in place of the fixed stalls.",
     "questions": "Repeat this table for each question.",
     "wording": "Plain text. A blank line starts a paragraph.",
     "translations": "Any key of [wording], in another language.",

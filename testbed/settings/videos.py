@@ -1,13 +1,31 @@
 """Settings that say which videos a study has, and which of them are cached."""
 
-from typing import Literal, Self
+import re
+from typing import Any, Literal, Self
 
-from pydantic import model_validator
+from pydantic import field_validator, model_validator
 
 from testbed.settings.section import ColumnMap, Section, setting
 
 MAX_VIDEOS = 2_000_000
 RELATED_COLUMNS = ("video", "related", "score")
+MAX_CACHE_BYTES = 10**18
+_SIZE = re.compile(r"\s*(\d{1,19}\.?\d*|\.\d+)\s*(%|[A-Za-z]+)\s*")
+_BYTES = {
+    **{f"{prefix}B": 1000**power for power, prefix in enumerate(("", "k", "M", "G", "T", "P"))},
+    **{f"{prefix}iB": 1024**power for power, prefix in enumerate("MGT", 2)},
+}
+
+
+def amount_of(size: Any) -> tuple[float, str]:
+    """A text such as "2%" or "50 GB", in "percent" or in "bytes". Anything else has no unit."""
+    found = _SIZE.fullmatch(size) if isinstance(size, str) else None
+    if found and found[2] == "%":
+        return float(found[1]), "percent"
+    factors = {unit.lower(): factor for unit, factor in _BYTES.items()}
+    if found and found[2].lower() in factors:
+        return float(found[1]) * factors[found[2].lower()], "bytes"
+    return 0.0, ""
 
 
 class CatalogSettings(Section):
@@ -79,8 +97,11 @@ class CacheSettings(Section):
         "paper: the trending videos, then the most viewed related to them. popular: the most "
         "viewed. greedy: chosen for a nudger. lru and lfu change as simulated viewers watch.",
     )
-    size: int | None = setting(
-        None, "Cached videos in each region: 500, or half of a small catalog.", example=500, ge=0
+    size: int | str | None = setting(
+        None,
+        'In each region: a number of videos, a share of them as "2%", or bytes as "50 GB". By '
+        "default 500, or half of a small catalog.",
+        example=500,
     )
     width: int = setting(
         50, "Entries of each related list that the paper and greedy rules look at.", ge=1
@@ -92,11 +113,33 @@ class CacheSettings(Section):
         None, "The cached ids, one a line, in place of a rule.", example="cached.txt"
     )
 
+    @field_validator("size", mode="before")
+    @classmethod
+    def size_is_known(cls, size: Any) -> Any:
+        amount, unit = amount_of(size)
+        is_count = size is None or (type(size) is int and size >= 0)
+        if not (is_count or (unit and amount <= (100 if unit == "percent" else MAX_CACHE_BYTES))):
+            raise ValueError(
+                f'{str(size)[:80]!r} should be a whole number of videos, a share up to "100%", '
+                f'or bytes as "50 GB", in {", ".join(_BYTES)}'
+            )
+        return size
+
     @model_validator(mode="after")
     def list_or_rule(self) -> Self:
         if self.file and (self.rule != "paper" or self.size is not None):
             raise ValueError("file lists the cache itself, so leave out rule and size")
         return self
+
+    @property
+    def size_in_percent(self) -> float | None:
+        amount, unit = amount_of(self.size)
+        return amount if unit == "percent" else None
+
+    @property
+    def size_in_bytes(self) -> int | None:
+        amount, unit = amount_of(self.size)
+        return round(amount) if unit == "bytes" else None
 
     @property
     def changes(self) -> bool:

@@ -79,6 +79,10 @@ class Wording(Section):
         "YouTube's player could not load. An ad blocker, a privacy setting or your network may be "
         "stopping it. Allow youtube.com on this site, or open your link in another browser."
     )
+    old_browser: str = (
+        "This browser cannot play the study's videos. Please update it, or open your link in "
+        "another browser."
+    )
     youtube_give_up: str = "I cannot fix this. End my session"
     rate_first: str = "Please answer all the questions first."
     watch_first: str = "Please watch a little more of the video first."

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from recommender.delivery.stars import PAPER_STALL_RATIO
+from recommender.quality.star_map import TYPICAL_DURATION_S
 from testbed.settings.simulation import SimulationSettings
 from testbed.simulation.runs import ArmRun
 from testbed.study.versions.assumptions import version_assumptions
@@ -64,12 +64,7 @@ def stated_assumptions(runs: Sequence[ArmRun], sessions: int) -> list[str]:
         )
     if settings.qoe_shape != "fitted":
         lines.append(f"qoe is {settings.qoe_shape}-shaped in qos and interest, by construction.")
-    deliveries = [version.settings.delivery_in(run.arm) for run in runs]
-    beats = (delivery.beat for delivery in deliveries)
-    if version.networks or any(b.stall_ratio != PAPER_STALL_RATIO or b.startup_ms for b in beats):
-        lines.append("The curve from stalls to qos is assumed, apart from where it was fitted.")
-    if any(delivery.height_px for delivery in deliveries):
-        lines.append("A picture lowered to half its height keeps half of its stars above one.")
+    lines += _of_playback(runs)
     has_class = own or any(arm.is_class for arm in version.settings.arms.values())
     if has_class and any(question.when == "before" for question in version.settings.questions):
         lines.append("Viewers pick any answer to a question alike, and write no free text.")
@@ -79,6 +74,29 @@ def stated_assumptions(runs: Sequence[ArmRun], sessions: int) -> list[str]:
         if run.schedule.replicates
     )
     return lines + version_assumptions(version.settings.snapshot(), version.notes)
+
+
+def _of_playback(runs: Sequence[ArmRun]) -> list[str]:
+    version, lines = runs[0].version, []
+    scripts = [version.settings.delivery_in(run.arm).script for run in runs]
+    if not version.networks and any(script.is_beat for script in scripts):
+        lines.append(
+            f"A beat of stalls is rated as on a video of {TYPICAL_DURATION_S:g} s, whatever the "
+            "video's length."
+        )
+    lines.append(
+        f"qos follows the quality model on a {version.judge.device}, with the level and slope "
+        "of the fitted viewers."
+    )
+    if runs[0].settings.stops_early:
+        lines.append(
+            "Viewers play 5% less of a video for each 1% of it stalled, and 5.8% give it up with "
+            "each second of start-up over 2 s. This changes only watch time and traffic."
+        )
+    if version.settings.cache.size_in_bytes is not None:
+        ladder = "its" if version.networks else "the default"
+        lines.append(f"A cached video takes the room of all {ladder} rungs.")
+    return lines
 
 
 def _concurrency(run: ArmRun, concurrent: int) -> str:

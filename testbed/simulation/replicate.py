@@ -5,13 +5,12 @@ from dataclasses import dataclass, replace
 
 from recommender.caches.replacement import empty_cache
 from recommender.caches.static import StaticCache
-from recommender.delivery.delivery import Delivery
 from recommender.policies.policy import Policy
 from recommender.recommending import Recommender
 from testbed.simulation.loop import Cache, Collector, play
 from testbed.simulation.viewers.fitted import Viewers
 from testbed.study.versions.arrivals import Arrivals
-from testbed.study.versions.assembly import cache_size
+from testbed.study.versions.caches import cache_room
 
 REPLAN_PER_PLACE = 10
 
@@ -27,8 +26,8 @@ class _Region:
 class Replicate:
     """Its caches start empty if they change, and its regions share one policy."""
 
-    def __init__(self, delivery: Delivery, concurrent: int) -> None:
-        self._delivery, self._concurrent = delivery, concurrent
+    def __init__(self, concurrent: int) -> None:
+        self._concurrent = concurrent
         self._regions: list[_Region] = []
         self._places = 0
 
@@ -36,12 +35,12 @@ class Replicate:
         settings, regional = arrivals.version.settings, recommender.regional
         cache: Cache = StaticCache(regional.is_cached)
         if settings.cache.changes:
-            size = cache_size(settings, regional.own)
+            room = cache_room(arrivals.version.deliveries, regional.own)
             cache = empty_cache(
-                "lfu" if settings.cache.rule == "lfu" else "lru", len(regional.own), size
+                "lfu" if settings.cache.rule == "lfu" else "lru", len(regional.own), room
             )
             recommender = replace(recommender, regional=regional.following(cache.cached))
-            self._places += size
+            self._places += room.places
         self._regions.append(_Region(arrivals, cache, recommender, viewers))
 
     def use(self, policy: Policy, stream: int, measures_relevance: bool) -> None:
@@ -65,7 +64,8 @@ class Replicate:
         for region in self._regions:
             numbers = region.arrivals.numbers(block)
             if len(numbers):
-                parts = region.cache, region.recommender, self._delivery, region.viewers
+                policy = region.recommender
+                parts = region.cache, policy, policy.delivery, region.viewers
                 play(region.arrivals.sessions(numbers), *parts, collectors)
 
     def _replan(self) -> None:

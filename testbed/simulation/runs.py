@@ -12,7 +12,6 @@ import numpy as np
 
 from recommender.catalog.catalog import Catalog
 from recommender.compiled import draw
-from recommender.delivery.delivery import Delivery
 from recommender.policies.own.context import Videos
 from recommender.policies.policy import Policy
 from recommender.recommending import Recommender
@@ -31,7 +30,7 @@ from testbed.simulation.viewers.own import OwnViewers
 from testbed.sources.viewer_model import ViewerModel
 from testbed.study.own_code.bundle import Bundle
 from testbed.study.versions.arrivals import Arrivals
-from testbed.study.versions.assembly import start_chances
+from testbed.study.versions.caches import start_chances
 from testbed.study.versions.version import Version
 
 
@@ -94,7 +93,8 @@ class ArmRun:
 
     @cached_property
     def behaviour(self) -> Behaviour:
-        return behaviour_of(self.viewers, self.settings, self.version.settings.session.slate)
+        session, best_stars = self.version.settings.session, self.version.judge.model.best
+        return behaviour_of(self.viewers, self.settings, session, best_stars)
 
     @property
     def policy(self) -> Policy:
@@ -129,7 +129,7 @@ class ArmRun:
 
     def _replicate(self, task: Task) -> Replicate:
         """With its caches warmed up by sessions that are not counted, and teach nothing."""
-        replicate = Replicate(self._delivery, task.concurrent)
+        replicate = Replicate(task.concurrent)
         for shared, viewers in zip(self._recommenders, self._viewers(), strict=True):
             arrivals = Arrivals(self.version, shared.regional, 0, self.schedule.calls_python)
             recommender = shared.remembering() if task.remembers_slates else shared
@@ -179,11 +179,6 @@ class ArmRun:
     def _recommenders(self) -> list[Recommender]:
         own = [self.version.recommender(self.arm, r.regions[0]) for r in self.version.regionals]
         return [recommender.unnudged for recommender in own] if self.is_unnudged else own
-
-    @cached_property
-    def _delivery(self) -> Delivery:
-        """The arm's own, with the viewers' curve from playback to stars."""
-        return replace(self.version.delivery(self.arm), star_map=self.viewers.star_map())
 
     @cached_property
     def _starts(self) -> list[AliasTable]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from testbed.settings.simulation import SimulationSettings
-from testbed.study.versions.assembly import cache_size
+from testbed.study.versions.caches import cache_room
 from testbed.study.versions.version import Version
 
 # Independent sessions are summed in this many groups, whose spread gives the intervals.
@@ -52,7 +52,8 @@ class Schedule:
         """Whether a researcher's code runs at each view."""
         policy = self.version.policy(self.arm)
         is_asked = policy.is_personal or self._cache_changes
-        return self.has_own_viewers or (policy.calls_python and is_asked)
+        has_own_rule = bool(self.version.settings.own_rule_in(self.arm))
+        return self.has_own_viewers or has_own_rule or (policy.calls_python and is_asked)
 
     @property
     def searches(self) -> bool:
@@ -114,7 +115,8 @@ class Schedule:
 
     @property
     def _places(self) -> list[int]:
-        return [cache_size(self.version.settings, own.own) for own in self.version.regionals]
+        deliveries = self.version.deliveries
+        return [cache_room(deliveries, regional.own).places for regional in self.version.regionals]
 
     @property
     def _warm_up(self) -> int:

@@ -8,7 +8,7 @@ import numpy as np
 
 from analysis import notes
 from analysis.tables import Columns, SavedTable, read_table, read_text
-from recommender.delivery.networks import Links
+from recommender.streaming.links import Links
 from testbed.errors import StudyError
 
 SUFFIXES = {".json", ".txt", ".csv", ".tsv", ".tab", ".log", ".dat", ".trace", ".xlsx", ".parquet"}
@@ -18,6 +18,7 @@ _NOT_TRACES = ("readme", "license", "licence", "notice", "copying")
 _SECONDS = {"time_ms": 0.001, "time_s": 1.0}
 _KBPS = {"kbps": 1.0, "mbps": 1000.0, "bps": 0.001}
 _UNSTATED = ("time", "throughput")
+COLUMNS = (*_SECONDS, *_KBPS, *_UNSTATED)
 _TIME_WORDS = ("time", "timestamp", "t", "elapsed", "")
 _RATE_WORDS = ("throughput", "bandwidth", "bitrate", "rate", "tp", "bw", "speed", "download", "")
 _UNIT_WORDS = {

@@ -1,13 +1,14 @@
 """The viewer model: a few fitted parameters, in a small JSON file."""
 
 import json
+import math
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from recommender.delivery.stars import StarMap
+from recommender.quality.star_map import StarMap, star_map_through
 from testbed.errors import StudyError
 
 FORMAT_VERSION = 2
@@ -58,10 +59,18 @@ class RatingModel(_Part):
         return np.interp(self.mean(np.zeros(1)) - stars_lost, means, shifts) * (stars_lost != 0)
 
 
-class StarCurve(_Part):
-    best: float = Field(ge=1, le=5)
-    decay: float = Field(ge=0)
-    startup_weight: float = Field(ge=0)
+class StarScale(_Part):
+    """As in StarMap."""
+
+    level: float = Field(ge=1, le=5)
+    slope: float = Field(ge=0, le=100)
+
+
+def star_map_of_curve(curve: dict[str, float]) -> StarMap:
+    """Models of version 1 have stars = 1 + (best - 1) exp(-decay x stall ratio). This agrees with
+    that on flawless playback, and on the paper's beat."""
+    best = curve["best"]
+    return star_map_through(best, 1 + (best - 1) * math.exp(-curve["decay"] / 8))
 
 
 class ViewerModel(_Part):
@@ -79,7 +88,7 @@ class ViewerModel(_Part):
     sessions: int
     views: int
     ratings: dict[str, RatingModel]
-    stars: StarCurve
+    stars: StarScale
     position_weights: list[Positive] = Field(min_length=1)
     nudged_odds: Positive
     watched_odds: Positive
@@ -112,10 +121,19 @@ def load_viewers(path: str | Path = DEFAULT_FILE) -> ViewerModel:
             raise ValueError("it is another kind of file")
         if content["version"] > FORMAT_VERSION:
             raise ValueError("it was written by a newer qosrec")
+        if "decay" in content["stars"]:
+            content["stars"] = star_map_of_curve(content["stars"])._asdict()
         return ViewerModel.model_validate(content)
     except ValidationError as error:
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"]))
         raise StudyError(f"{path} is no usable viewer model: {place}: {first['msg']}.") from error
-    except (ValueError, AttributeError, KeyError, TypeError, RecursionError) as error:
+    except (
+        ValueError,
+        AttributeError,
+        KeyError,
+        TypeError,
+        OverflowError,
+        RecursionError,
+    ) as error:
         raise StudyError(f"{path} is no usable viewer model: {error}.") from error

@@ -63,7 +63,7 @@ class Dump:
             sa.select(
                 _SESSION_ID,
                 *sessions.c["arm", "version", "kind", "region", "network", "language", "device"],
-                *sessions.c["failed_checks", "started_at", "recruiter_id"],
+                *sessions.c["failed_checks", "started_at", "recruiter_id", "seed"],
                 session_status(self.abandoned_after_s).label("status"),
                 steps_opened.label("views"),
                 sessions.c.failures.label("technical_failures"),
@@ -81,7 +81,7 @@ class Dump:
         )
         query = (
             sa.select(_SESSION_ID, *sessions.c["arm", "region"], outcome.label("outcome"))
-            .add_columns(views, *offers.c["slate", "plan", "fallback"])
+            .add_columns(views, *offers.c["slate", "plan", "fallback", "abr_fallback"])
             .join_from(sessions, views)
             .join(offers, views_with_offers)
             .where(views.c.state != "failed")

@@ -140,14 +140,17 @@ def withdrawn_to_pay(connection: sa.Connection) -> Sequence[Row]:
 
 
 def fallbacks(connection: sa.Connection) -> Sequence[Row]:
-    """Views that got the baseline in place of a class's slate, by version, arm, kind and cause.
-    Each group has one of its problems."""
-    groups = (*sessions.c["version", "arm", "kind"], offers.c.fallback)
-    query = (
-        sa.select(
-            *groups, sa.func.count().label("views"), sa.func.max(offers.c.problem).label("problem")
+    """Views in which a researcher's class or ABR rule was replaced, by version, arm, kind and
+    cause. Each group has one of its problems."""
+    found: list[Row] = []
+    for names in ("fallback", "problem"), ("abr_fallback", "abr_problem"):
+        (cause, problem), groups = offers.c[names], sessions.c["version", "arm", "kind"]
+        query = (
+            sa.select(*groups, cause.label("fallback"), sa.func.count().label("views"))
+            .add_columns(sa.func.max(problem).label("problem"))
+            .add_columns(sa.literal(cause is offers.c.fallback).label("of_slate"))
+            .join_from(offers, sessions)
+            .where(cause.is_not(None), problem.is_not(None))
         )
-        .join_from(offers, sessions)
-        .where(offers.c.fallback.is_not(None), offers.c.problem.is_not(None))
-    )
-    return connection.execute(query.group_by(*groups).order_by(*groups)).all()
+        found += connection.execute(query.group_by(*groups, cause).order_by(*groups, cause))
+    return found

@@ -35,15 +35,18 @@ _LOCK = (
 )
 _UPDATE_SESSION = sessions.update().where(_IS_SESSION)
 _VIEW = (
-    sa.select(views, *offers.c["slate", "plan", "fallback"])
+    sa.select(views, *offers.c["slate", "plan", "fallback", "abr_fallback"])
     .join(offers, views_with_offers)
     .where(_IS_VIEW)
 )
-_REPLACE_OFFER = offers.update().where(
-    offers.c.session == sa.bindparam("of_session"),
-    offers.c.number == sa.bindparam("of_view"),
-    offers.c.fallback == sa.bindparam("of_fallback"),
-)
+_REPLACE_OFFER = {
+    column: offers.update().where(
+        offers.c.session == sa.bindparam("of_session"),
+        offers.c.number == sa.bindparam("of_view"),
+        offers.c[column] == sa.bindparam("of_fallback"),
+    )
+    for column in ("fallback", "abr_fallback")
+}
 _ANSWERS = sa.select(answers.c.question, sa.func.coalesce(answers.c.answer, answers.c.text)).where(
     answers.c.session == sa.bindparam("of_session")
 )
@@ -124,11 +127,11 @@ def update_plan(connection: sa.Connection, view: Row, plan: str) -> None:
 
 
 def replace_offer(
-    connection: sa.Connection, session: Row, number: int, only_if: str, **values: Any
+    connection: sa.Connection, session: Row, number: int, only_if: tuple[str, str], **values: Any
 ) -> None:
-    """Nothing changes unless the offer's fallback is still `only_if`."""
-    offer = {"of_session": session.id, "of_view": number, "of_fallback": only_if}
-    connection.execute(_REPLACE_OFFER, offer | values)
+    """Nothing changes unless the column that `only_if` names still has its value."""
+    offer = {"of_session": session.id, "of_view": number, "of_fallback": only_if[1]}
+    connection.execute(_REPLACE_OFFER[only_if[0]], offer | values)
 
 
 def events_of(connection: sa.Connection, view: Row) -> list[dict[str, Any]]:

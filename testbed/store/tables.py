@@ -91,6 +91,10 @@ views = sa.Table(
     # The plan's stalls within the content that was played.
     _count("due_stalls", sa.Integer),
     _count("due_stall_ms"),
+    # Over the content that was played, where the plan switches quality.
+    sa.Column("delivered_height_px", sa.Double),
+    sa.Column("delivered_kbps", sa.Double),
+    sa.Column("delivered_switches", sa.Integer),
     sa.Column("cut_short", sa.Text),
     sa.Column("player_overrides", sa.Integer),
     sa.Column("playback_error", sa.Text),
@@ -99,9 +103,10 @@ views = sa.Table(
     sqlite_with_rowid=False,
 )
 
-# A view's slate and stall plan, as JSON. They lie apart so that scans of views stay quick.
-# `fallback` says why the slate is the baseline in place of a class's, and `problem` says more.
-_FELL_BACK = sa.text("fallback IS NOT NULL")
+# A view's slate and playback plan, as JSON. They lie apart so that scans of views stay quick.
+# `fallback` says why the slate is the baseline in place of a class's, and `problem` says more. The
+# last two say the same of a researcher's ABR rule.
+_FELL_BACK, _ABR_FAILED = sa.text("fallback IS NOT NULL"), sa.text("abr_problem IS NOT NULL")
 offers = sa.Table(
     "offers",
     metadata,
@@ -110,6 +115,11 @@ offers = sa.Table(
     sa.Column("plan", sa.Text),
     sa.Column("fallback", sa.Text),
     sa.Column("problem", sa.Text),
+    sa.Column("abr_fallback", sa.Text),
+    sa.Column("abr_problem", sa.Text),
+    sa.Index(
+        "ix_offers_abr", "abr_fallback", sqlite_where=_ABR_FAILED, postgresql_where=_ABR_FAILED
+    ),
     sa.Index(
         "ix_offers_fallback", "fallback", sqlite_where=_FELL_BACK, postgresql_where=_FELL_BACK
     ),
@@ -138,6 +148,7 @@ events = sa.Table(
     sa.Column("planned_ms", sa.Integer),
     sa.Column("detail", sa.Text),
     sa.Column("stars", sa.Integer),
+    sa.Column("height_px", sa.Integer),
     _required("received_at", sa.BigInteger),
     sqlite_with_rowid=False,
 )

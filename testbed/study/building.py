@@ -10,6 +10,7 @@ from typing import Any
 from analysis import notes
 from recommender.compiled import source_digest
 from recommender.policies.built_in import BUILT_IN
+from recommender.quality.model import default_model
 from testbed.errors import StudyError
 from testbed.files import write_json
 from testbed.sources.media import video_files
@@ -28,7 +29,7 @@ from testbed.study.versions.ingredients import ingredient_files, read_ingredient
 from testbed.study.versions.version import Version
 
 # Raise this when the same inputs should give a different build, so that old ones are redone.
-BUILD_FORMAT = 5
+BUILD_FORMAT = 6
 NAMED_AT_ONCE = 3
 State = dict[str, Any]
 
@@ -53,6 +54,9 @@ def build(
     """
     if study.settings.youtube:
         require_fresh(study.root, study.settings)
+    if study.settings.network and not study.settings.network.bitrate_kbps:
+        # Each clip's ladder is about to be encoded, so a damaged one must be left out first.
+        checks = max(checks, Checks.EVERY_FRAME)
     with stored.needing_room(study), study.lock():
         state_file = study.built / "state.json"
         old = {} if force else stored.read_remembered(state_file)
@@ -72,7 +76,7 @@ def build(
             notes.repeat(state["version_notes"])
         else:
             with notes.recorded() as said, watching() as opened:
-                version = _new_version(study, built, tell)
+                version = _new_version(study, built, tell, progress)
             state["version_notes"] = said
             state["opened"] = sorted(stored.short_name(study, path) for path in opened.lasting)
             key[-1] = _stamps(study, state["opened"])
@@ -128,8 +132,10 @@ def _sound_version(study: Study, version_id: str) -> Version | None:
     return None
 
 
-def _new_version(study: Study, built: BuiltCatalog, tell: Callable[[str], None]) -> Version:
-    version = make_version(study.settings, read_ingredients(study, built))
+def _new_version(
+    study: Study, built: BuiltCatalog, tell: Callable[[str], None], progress: Progress
+) -> Version:
+    version = make_version(study.settings, read_ingredients(study, built, tell, progress))
     if not version_path(study.versions, version.id).exists():
         had_others = any(study.versions.glob("*.npz"))
         save_version(study.versions, version)
@@ -157,6 +163,7 @@ def _version_key(study: Study, opened: list[str]) -> list[Any]:
     named = [content_stamp(path) for path in ingredient_files(study)]
     return [
         study.settings.snapshot(),
+        list(default_model()),
         list(study.settings.arms),
         code,
         named,

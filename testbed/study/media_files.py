@@ -6,11 +6,13 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+from testbed.sources.media.fragments import piece_offsets
 from testbed.sources.media.probe import digest_of
 from testbed.sources.source import Source, SourceKind
 from testbed.sources.youtube.metadata import dead_file, read_dead
 from testbed.study.catalogs.stored import content_stamp, read_remembered
 from testbed.study.folder import Study
+from testbed.study.tracks import Track, tracks_of
 from testbed.study.versions.version import Version
 
 
@@ -26,6 +28,26 @@ def video_file(study: Study, version: Version, video: int, height_px: int | None
     return prepared
 
 
+def tracks_in(version: Version, arm: str, video: int, cached: bool) -> list[Track]:
+    """Those that the arm switches among, or none if the video plays as one file."""
+    delivery, clip = version.delivery(arm), version.clips.get(version.sources[video])
+    ladder = delivery.ladder(video, cached) if clip and delivery.switches_quality else None
+    return tracks_of(clip.digest, ladder) if clip and ladder else []
+
+
+def offsets_in(study: Study, track: Track) -> list[int] | None:
+    """As `piece_offsets` gives them."""
+    return _while_unchanged(piece_offsets, track.file(study))
+
+
+def is_at_hand(study: Study, version: Version, arm: str, video: int, cached: bool) -> bool:
+    """Whether the server has all that this view of one of its files needs."""
+    if tracks := tracks_in(version, arm, video, cached):
+        return all(offsets_in(study, track) is not None for track in tracks)
+    file = video_file(study, version, video, version.delivery(arm).lowered_file_px(video, cached))
+    return bool(file and file.is_file())
+
+
 def thumbnail_file(study: Study, version: Version, video: int) -> Path | None:
     given = _while_unchanged(read_remembered, given_thumbnails_file(study))
     source = version.sources[video]
@@ -38,14 +60,14 @@ def thumbnail_file(study: Study, version: Version, video: int) -> Path | None:
 def missing_videos(study: Study, version: Version) -> list[str]:
     """The names of the version's files that the study has neither prepared nor can prepare."""
 
-    def is_at_hand(source: Source) -> bool:
+    def is_there(source: Source) -> bool:
         clip = version.clips.get(source)
         return prepared_file(study, version, source, None).is_file() or bool(
             clip and _holds(original_file(study, version, source), clip.digest)
         )
 
     files = (source for source in dict.fromkeys(version.sources) if source.kind == SourceKind.FILE)
-    return [source.place for source in files if not is_at_hand(source)]
+    return [source.place for source in files if not is_there(source)]
 
 
 def dead_videos(study: Study, version: Version) -> frozenset[int]:

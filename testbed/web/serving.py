@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from flask import Flask
 
+from recommender.delivery.delivery import Viewing
 from testbed.errors import StudyError
 from testbed.sessions.classes.answering import compile_ahead
 from testbed.sessions.keys import derived_key
@@ -13,6 +14,7 @@ from testbed.sessions.live import LiveStudy
 from testbed.sessions.views.offers import network_for
 from testbed.store.database import Database, open_database
 from testbed.store.overview import session_counts
+from testbed.study.catalogs.checking import cannot_switch
 from testbed.study.folder import Study
 from testbed.study.versions.version import Version
 from testbed.web.app import create_app
@@ -42,6 +44,8 @@ def serve(
     tell: Callable[[str], None],
     warn: Callable[[str], None],
 ) -> None:
+    if problem := cannot_switch(version):
+        raise StudyError(problem)
     with open_database(study) as database:
         with database.read() as connection:
             counts = session_counts(connection, study.settings.session.abandoned_after_s)
@@ -74,6 +78,6 @@ def _compile_ahead(version: Version) -> None:
     for name, arm in version.settings.arms.items():
         recommender = version.recommender(name, version.regions[0])
         (recommender.unnudged if arm.is_class else recommender).slate(0)
-        recommender.delivery.stall_plan(0, 10.0)
+        recommender.delivery.built_in.plan(Viewing(0, 10.0))
         if arm.is_class:
             compile_ahead(version, name)

@@ -39,8 +39,9 @@ def _fallbacks(live: LiveStudy, versions: list[str]) -> Iterator[str]:
     with live.database.read() as connection:
         found = [row for row in overview.fallbacks(connection) if row.version in versions]
     for row in found:
+        instead = "showed the baseline" if row.of_slate else "streamed by bola"
         yield (
-            f"Arm {row.arm} of version {row.version} showed the baseline in {row.views:,} "
+            f"Arm {row.arm} of version {row.version} {instead} in {row.views:,} "
             f"{row.kind} view{'s' * (row.views > 1)}, flagged as {row.fallback}. {row.problem}"
         )
 

@@ -28,8 +28,9 @@ def test_the_stalls_delivered_follow_a_real_traces_plan(page, tmp_path, clip, sh
 
 
 def test_the_slate_changes_with_the_participants_network(page, tmp_path, clip):
-    slates = {}
-    with served(write_network_study(tmp_path, clip, session={"slate": 3})) as (url, _):
+    slates, network = {}, {"table": "qos.csv", "bitrate_kbps": 4000, "segment_s": 1}
+    study = write_network_study(tmp_path, clip, session={"slate": 3}, network=network)
+    with served(study) as (url, _):
         for region in ("Greece", "Brazil"):
             page.context.clear_cookies()
             acting.reach_first_video(page, url, "Video 0", region)

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from recommender import generate_catalog, graph_from_lists, greedy_cache, paper_cache
 from recommender.caches.replacement import empty_cache, request
+from recommender.caches.room import Room
 from recommender.catalog.catalog import default_cache_size, default_trending_size
 
 
@@ -37,6 +38,26 @@ def test_changing_caches_keep_the_most_recent_or_most_frequent(kind, requests, s
         last[video] = clock
         best = sorted(last, key=lambda v: (-counts[v], -last[v]))[:size]
         assert set(np.flatnonzero(cache.cached)) == set(best)
+
+
+@given(
+    requests=st.lists(st.integers(0, 7), max_size=60),
+    sizes=st.lists(st.integers(1, 9), min_size=8, max_size=8),
+    capacity=st.integers(0, 30),
+)
+def test_lru_in_bytes_evicts_the_oldest_until_a_video_fits(requests, sizes, capacity):
+    cache, kept = empty_cache("lru", 8, Room(capacity, np.array(sizes))), []
+    for video in requests:
+        request(cache, video)
+        if sizes[video] <= capacity:
+            kept = [*(other for other in kept if other != video), video]
+        while sum(sizes[other] for other in kept) > capacity:
+            del kept[0]
+        assert np.flatnonzero(cache.cached).tolist() == sorted(kept)
+
+
+def test_a_video_that_is_too_large_leaves_its_room_to_the_next():
+    assert Room(10, np.array([11, 6, 5, 3, 2, 1])).filled_from(np.arange(6)).tolist() == [1, 3, 5]
 
 
 def test_greedy_cache_is_near_the_best_of_all_caches():

@@ -5,18 +5,19 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from recommender import Qoe, QoeModel, Recommender, Related, StarMap, generate_catalog
+from recommender import Qoe, QoeModel, Recommender, Related, generate_catalog
 from recommender.batch.slates import relevance_kept
-from recommender.delivery.fixed import Beat, FixedDelivery
+from recommender.delivery.fixed import FixedDelivery
+from recommender.delivery.scripts import Script
+from recommender.quality.star_map import Judge
 
 RULES = ["min", "qos", "interest", QoeModel(0.17, 0.3, 0.53, (1, 2, 3, 4))]
 
 
 def mixed_delivery(videos, seed):
-    """Start-up delay weighs more in a short video, so each has a QoS of its own."""
-    lengths = np.random.default_rng(seed).uniform(4, 60, videos)
-    unlowered = np.zeros(videos, np.int32), np.ones(videos, np.float32)
-    return FixedDelivery(lengths, *unlowered, StarMap(), Beat(stall_ms=0, startup_ms=4000))
+    """A stall weighs more in a short video, so each has a QoS of its own."""
+    lengths, no_heights = np.random.default_rng(seed).uniform(4, 60, videos), np.zeros(videos, int)
+    return FixedDelivery(lengths, no_heights, no_heights, Judge(), Script(stalls=((2, 4000),)))
 
 
 @given(
@@ -42,7 +43,7 @@ def test_its_slate_is_the_best_by_its_own_score_and_so_never_below_the_baseline(
     def score(video):
         kept = relevance_kept(pool[video], video not in baseline, min(baseline.values()))
         liking = np.clip(3 + kept + (interest - 3.5) / 2.22, 1, 5)
-        qos = 4.31 if video in cached else 1 + 3.31 * recommender.qos.kept[video]
+        qos = 4.31 if video in cached else 1 + 3.31 * recommender.qos.kept[0, video]
         return np.dot(policy._scoring.weights, [qos, liking, min(qos, liking)])
 
     allowed = (three for three in combinations(pool, 3) if len({*three} - {*baseline}) <= cap)

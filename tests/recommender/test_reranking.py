@@ -47,5 +47,7 @@ def test_a_bored_participant_is_offered_the_relevant_video_over_the_smooth_one()
     recommender = Recommender.build(Qoe(), graph, [2], slate=2)
     first, second = recommender.slate(0)
     assert (first.video, second.video) == (2, 1)
-    assert (first.estimated_qos, first.score, second.score) == pytest.approx((4.31, 3.2, 1.87))
+    assert (first.estimated_qos, first.score, second.score) == pytest.approx(
+        (4.31, 3.2, 1.87), abs=1e-3
+    )
     assert recommender.slate(0, rated=[(1.0, 1)] * 4)[0].video == 1

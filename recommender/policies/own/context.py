@@ -10,7 +10,7 @@ import numpy as np
 
 from recommender.batch.views import Participant
 from recommender.catalog.regional import RegionalCatalog
-from recommender.delivery.delivery import QosEstimates, expected_qos
+from recommender.delivery.estimates import QosEstimates, expected_qos
 
 LISTS_REMEMBERED = 2000
 
@@ -126,6 +126,5 @@ class SessionContext:
 
     def qos(self, video: str) -> float:
         """The stars that this participant is expected to give the video's playback."""
-        if video in self.cached:
-            return self._estimates.best
-        return expected_qos(self._estimates, self._network, self.videos.index[video])
+        index = self.videos.index[video]
+        return expected_qos(self._estimates, video in self.cached, self._network, index)

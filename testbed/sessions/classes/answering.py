@@ -1,4 +1,4 @@
-"""The process in which a policy class runs, so that nothing it does can stop the site."""
+"""The process in which an arm's class and ABR rule run, so that they cannot stop the site."""
 
 import math
 import shutil
@@ -6,7 +6,7 @@ import signal
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
@@ -14,17 +14,28 @@ from typing import Any
 
 from recommender.batch.sessions import one_session
 from recommender.batch.views import View
+from recommender.delivery.delivery import Viewing
+from recommender.delivery.emulated import EmulatedDelivery
 from recommender.errors import last_line_of
 from recommender.policies.own.context import SessionContext
 from recommender.policies.own.custom import CustomClass
 from testbed.errors import StudyError
 from testbed.jobs import end_with_parent
-from testbed.sessions.classes.messages import ERROR, OVERRUN, Reply, SlateRequest
-from testbed.sessions.views.offers import dump_slate
+from testbed.sessions.classes.messages import (
+    ERROR,
+    OVERRUN,
+    PlanRequest,
+    Reply,
+    Request,
+    SlateRequest,
+)
+from testbed.sessions.views.offers import dump_plan, dump_slate
 from testbed.store import feedback
 from testbed.store.database import Database
 from testbed.study.folder import Study
+from testbed.study.own_code.loading import LoadedCode
 from testbed.study.own_code.policies import BundledClass
+from testbed.study.own_code.rules import BundledRule
 from testbed.study.versions.file import load_version
 from testbed.study.versions.version import Version
 
@@ -56,10 +67,18 @@ class _Answerer:
         self._version, self._arm = load_version(study.versions, version_id), arm
         self._database, self._hung_at = Database.of(study), hung_at
         self._learners: dict[str, _Learner] = {}
-        compile_ahead(self._version, arm)
-        self._learner("participant")
+        if self._version.settings.own_rule_in(arm):
+            # This loads the rule and its kernels. A rule that fails here may yet work elsewhere.
+            with suppress(StudyError):
+                self._version.delivery(arm).plan(Viewing(0, 1.0))
+        if self._version.settings.arms[arm].is_class:
+            compile_ahead(self._version, arm)
+            self._learner("participant")
 
-    def answer(self, request: SlateRequest) -> Reply:
+    def answer(self, request: Request) -> Reply:
+        return self._plan(request) if isinstance(request, PlanRequest) else self._slate(request)
+
+    def _slate(self, request: SlateRequest) -> Reply:
         learner = self._learners.get(request.kind)
         if learner and request.newest == learner.heard + 1:
             self._teach(learner, [(request.newest, request.participant.history[-1])])
@@ -68,22 +87,31 @@ class _Answerer:
         if problem := learner.problem:
             learner.problem = None
             return Reply(None, ERROR, problem)
-        settings, person = self._version.settings, request.participant
+        person = request.participant
         earlier = [(-1, view.relevance, view.interest) for view in person.history]
         session = one_session(
             request.video, request.barred, earlier, seed=request.seed, network=request.network
         )._replace(participants=[person])
-        recommender = self._version.recommender(self._arm, person.region)
-        limit_s = settings.arms[self._arm].time_limit_s
-        self._allow(limit_s + STOPPING_S)
+        recommender = self._version.recommender(self._arm, person.region).using(learner.policy)
+        code = learner.policy.code
+        return self._in_time(lambda: dump_slate(recommender.slate_of(session)), request, code)
+
+    def _plan(self, request: PlanRequest) -> Reply:
+        delivery = self._version.delivery(self._arm)
+        assert isinstance(delivery, EmulatedDelivery)
+        rule = delivery.own_rule
+        assert isinstance(rule, BundledRule)
+        return self._in_time(lambda: dump_plan(delivery.plan(request.viewing)), request, rule.code)
+
+    def _in_time(self, answer: Callable[[], str], request: Request, code: LoadedCode) -> Reply:
+        self._allow(request.limit_s + STOPPING_S)
         try:
-            with _interrupted_after(limit_s):
-                slate = recommender.using(learner.policy).slate_of(session)
-            return Reply(dump_slate(slate))
+            with _interrupted_after(request.limit_s):
+                return Reply(answer())
         except _Overrun as overrun:
-            place = last_line_of(overrun, learner.policy.code.file.parent)
-            problem = f"It took over time_limit_s, {limit_s:g} s" + f", at {place}" * bool(place)
-            return Reply(None, OVERRUN, f"{problem}.")
+            place = last_line_of(overrun, code.file.parent)
+            problem = f"It took over time_limit_s, {request.limit_s:g} s"
+            return Reply(None, OVERRUN, problem + f", at {place}" * bool(place) + ".")
 
     def keep_learning(self) -> None:
         for kind in list(self._learners):
@@ -145,7 +173,7 @@ def answer_requests(
     end_with_parent(lambda: shutil.rmtree(folder, ignore_errors=True))
     answerer: _Answerer | None = None
 
-    def reply_to(request: SlateRequest | None) -> Reply:
+    def reply_to(request: Request | None) -> Reply:
         nonlocal answerer
         try:
             answerer = answerer or _Answerer(study, version_id, arm, hung_at)

@@ -10,14 +10,12 @@ from typing import Any
 
 from recommender.batch.views import Participant, View
 from recommender.recommending import Slot
-from testbed.sessions.classes.messages import ERROR, UNASKED, SlateRequest
+from testbed.sessions.classes.messages import UNASKED, SlateRequest
 from testbed.sessions.live import LiveStudy, Visit
 from testbed.sessions.stages import questions_at
 from testbed.sessions.views import offers
 from testbed.store import feedback, rows
 from testbed.study.media_files import dead_videos
-
-LONGEST_PROBLEM = 500
 
 
 def ask_afterwards(
@@ -28,7 +26,10 @@ def ask_afterwards(
     person, dead = _participant(visit), dead_videos(visit.study, version)
     person.history = feedback.history(visit.connection, session) if number > 1 else ()
     barred, network = offers.barred_videos(version, earlier, dead), session.network or 0
-    request = SlateRequest(session.kind, person, video, barred, session.seed, network, newest)
+    limit_s = version.settings.arms[session.arm].time_limit_s
+    request = SlateRequest(
+        session.kind, person, video, barred, session.seed, network, newest, limit_s
+    )
     baseline = partial(offers.slate_for, version, session, video, earlier, dead)
     visit.afterwards.append(partial(_ask, session, number, request, baseline))
 
@@ -47,6 +48,9 @@ def store_feedback(
         "startup_ms": plan.startup_ms,
         "stalls": len(plan.stalls),
         "stall_ms": plan.stall_ms,
+        "kbps": plan.kbps,
+        "switches": plan.switches,
+        "playback_stars": plan.stars,
         "slate": offered,
         "clicked": offered[position - 1] if position else None,
         "region": person.region,
@@ -75,16 +79,11 @@ def _ask(
     baseline: Callable[[], list[Slot]],
     live: LiveStudy,
 ) -> None:
-    try:
-        slate, fallback, problem = live.class_process(session.version, session.arm).ask(request)
-    except OSError as error:
-        slate, fallback, problem = None, ERROR, f"Its process could not be started: {error}"
-    values = {"fallback": fallback, "problem": problem and _storable(problem)}
-    values["slate"] = slate or offers.dump_slate(baseline())
+    slate, fallback, problem = live.ask_own_code(session, request)
+    values = {
+        "fallback": fallback,
+        "problem": problem,
+        "slate": slate or offers.dump_slate(baseline()),
+    }
     with live.database.write() as connection:
-        rows.replace_offer(connection, session, number, UNASKED, **values)
-
-
-def _storable(problem: str) -> str:
-    """PostgreSQL holds no NUL, and no database holds half of a surrogate pair."""
-    return problem[:LONGEST_PROBLEM].replace("\0", "").encode(errors="replace").decode()
+        rows.replace_offer(connection, session, number, ("fallback", UNASKED), **values)

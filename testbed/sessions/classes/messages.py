@@ -1,8 +1,9 @@
-"""What a server worker and the process of a policy class say to each other."""
+"""What a server worker and the process of an arm's own code say to each other."""
 
 from typing import NamedTuple
 
 from recommender.batch.views import Participant
+from recommender.delivery.delivery import Viewing
 
 # Why a view has the baseline. It is UNASKED, and has no slate, until the class has been asked.
 ERROR, OVERRUN, BUSY, UNASKED = "error", "overrun", "busy", "unasked"
@@ -22,11 +23,20 @@ class SlateRequest(NamedTuple):
     seed: int
     network: int
     newest: int | None
+    limit_s: float
+
+
+class PlanRequest(NamedTuple):
+    viewing: Viewing
+    limit_s: float
 
 
 class Reply(NamedTuple):
-    """A slate as it is stored, or why there is none."""
+    """A slate or a plan as it is stored, or why there is none."""
 
-    slate: str | None = None
+    answer: str | None = None
     fallback: str | None = None
     problem: str | None = None
+
+
+Request = SlateRequest | PlanRequest

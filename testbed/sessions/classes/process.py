@@ -1,4 +1,4 @@
-"""A server worker's hold on the process of one policy class."""
+"""A server worker's hold on the process in which one arm's own code runs."""
 
 import multiprocessing
 import tempfile
@@ -6,7 +6,7 @@ import threading
 import time
 
 from testbed.sessions.classes.answering import LOADING_S, answer_requests
-from testbed.sessions.classes.messages import BUSY, ERROR, OVERRUN, Reply, SlateRequest
+from testbed.sessions.classes.messages import BUSY, ERROR, OVERRUN, Reply, Request
 from testbed.study.folder import Study
 
 # A participant waits this long for a process that is starting, rather than get the baseline.
@@ -20,10 +20,8 @@ _SPAWN = multiprocessing.get_context("spawn")
 class ClassProcess:
     """It takes one request at a time. A process that ends or hangs is replaced."""
 
-    def __init__(
-        self, study: Study, version_id: str, arm: str, limit_s: float, stays: bool
-    ) -> None:
-        self._arguments, self._limit_s = (study, version_id, arm, stays), limit_s
+    def __init__(self, study: Study, version_id: str, arm: str, stays: bool) -> None:
+        self._arguments = study, version_id, arm, stays
         self._turn = threading.Lock()
         self._start()
 
@@ -38,20 +36,20 @@ class ClassProcess:
         self._process = process
         other_end.close()
 
-    def ask(self, request: SlateRequest) -> Reply:
-        """A request waits up to the time limit for its turn, and as long again for its slate."""
+    def ask(self, request: Request) -> Reply:
+        """A request waits up to the time limit for its turn, and as long again for its answer."""
         asked_at = time.monotonic()
-        if not self._turn.acquire(timeout=self._patience_s(asked_at)):
+        if not self._turn.acquire(timeout=self._patience_s(asked_at + request.limit_s)):
             return _BUSY
         try:
             if not self._process.is_alive() or time.monotonic() > self._hung_at.value:
                 self._replace()
-            if self._is_owed and not self._receive(self._patience_s(asked_at)):
+            if self._is_owed and not self._receive(self._patience_s(asked_at + request.limit_s)):
                 return _BUSY
             self._pipe.send(request)
             self._is_owed = True
-            late = f"No slate came within time_limit_s, {self._limit_s:g} s."
-            return self._receive(self._limit_s + _REPORTING_S) or Reply(None, OVERRUN, late)
+            late = f"No answer came within time_limit_s, {request.limit_s:g} s."
+            return self._receive(request.limit_s + _REPORTING_S) or Reply(None, OVERRUN, late)
         except (EOFError, OSError):
             self._process.join(_REPORTING_S)
             problem = f"Its process ended, with exit code {self._process.exitcode}."
@@ -71,8 +69,8 @@ class ClassProcess:
         self._pipe.close()
         self._folder.cleanup()
 
-    def _patience_s(self, asked_at: float) -> float:
-        until = max(asked_at + self._limit_s, self._started_at + START_WAIT_S * self._is_starting)
+    def _patience_s(self, until: float) -> float:
+        until = max(until, self._started_at + START_WAIT_S * self._is_starting)
         return max(until - time.monotonic(), 0)
 
     def _receive(self, timeout_s: float) -> Reply | None:
@@ -86,4 +84,4 @@ class ClassProcess:
         self._start()
 
 
-_BUSY = Reply(None, BUSY, "The class was still loading, learning or making other slates.")
+_BUSY = Reply(None, BUSY, "The code was still loading, learning or answering for others.")

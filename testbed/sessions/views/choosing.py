@@ -5,13 +5,14 @@ from typing import Any
 
 from testbed.sessions.classes.asking import ask_afterwards
 from testbed.sessions.classes.messages import UNASKED
+from testbed.sessions.classes.planning import plan_afterwards
 from testbed.sessions.errors import Refused
 from testbed.sessions.live import Visit
 from testbed.sessions.views import offers
 from testbed.sources.source import SourceKind
 from testbed.store import rows
 from testbed.store.tables import now_ms
-from testbed.study.media_files import dead_videos, video_file
+from testbed.study.media_files import dead_videos, is_at_hand
 
 CHOOSING_STAGES = ("choose", "unavailable")
 
@@ -48,8 +49,8 @@ def is_missing(visit: Visit, video: int) -> bool:
     """Whether the server lacks the file, which the researcher can mend."""
     if visit.version.sources[video].kind != SourceKind.FILE:
         return False
-    file = video_file(visit.study, visit.version, video, _height_px(visit, video))
-    return not (file and file.is_file())
+    cached = offers.is_cached(visit.version, visit.session, video)
+    return not is_at_hand(visit.study, visit.version, visit.session.arm, video, cached)
 
 
 def open_view(
@@ -59,7 +60,10 @@ def open_view(
     earlier = rows.history(connection, session)
     duration_s = None if math.isnan(version.duration_s[video]) else float(version.duration_s[video])
     plan = offers.plan_for(version, session, step, video, duration_s)
-    offer = {"plan": offers.dump_plan(plan)}
+    offer, cached = {"plan": offers.dump_plan(plan)}, offers.is_cached(version, session, video)
+    if version.settings.own_rule_in(session.arm):
+        offer["abr_fallback"] = UNASKED
+        plan_afterwards(visit, session.last_view + 1, step, video)
     if version.settings.arms[session.arm].is_class:
         offer |= {"slate": offers.dump_slate([]), "fallback": UNASKED}
         ask_afterwards(visit, session.last_view + 1, video, earlier, newest)
@@ -73,10 +77,10 @@ def open_view(
         offer,
         step=step,
         video=video,
-        cached=offers.is_cached(version, session, video),
+        cached=cached,
         state="open",
         duration_s=duration_s,
-        height_px=_height_px(visit, video),
+        height_px=version.delivery(session.arm).lowered_file_px(video, cached),
         player_overrides=0,
         opened_at=now_ms(),
         **came_by,
@@ -85,14 +89,10 @@ def open_view(
 
 
 def ask_if_unasked(visit: Visit, view: rows.Row) -> None:
-    """The server may have stopped between opening this view and asking its arm's class."""
+    """The server may have stopped between opening this view and asking its arm's own code."""
     if view.fallback == UNASKED:
         ask_afterwards(
             visit, view.number, view.video, rows.history(visit.connection, visit.session)[:-1]
         )
-
-
-def _height_px(visit: Visit, video: int) -> int | None:
-    version, session = visit.version, visit.session
-    cached = offers.is_cached(version, session, video)
-    return None if cached else version.lowered_height(session.arm, video)
+    if view.abr_fallback == UNASKED:
+        plan_afterwards(visit, view.number, view.step, view.video)

@@ -30,6 +30,7 @@ class Event(BaseModel):
         "startup",
         "stall",
         "buffering",
+        "quality",
         "hidden",
         "visible",
         "blocked",
@@ -46,6 +47,7 @@ class Event(BaseModel):
     planned_ms: int | None = Field(None, ge=0, le=60_000)
     detail: str | None = Field(None, pattern=r"^[\w -]{1,40}$")
     stars: int | None = Field(None, ge=1, le=5)
+    height_px: int | None = Field(None, ge=1, le=100_000)
 
     @model_validator(mode="after")
     def rating_is_whole(self) -> Self:

@@ -1,15 +1,17 @@
-"""What a view offers, its slate and its stall plan: how each is made, and how it is stored."""
+"""What a view offers, its slate and its playback plan: how each is made, and how it is stored."""
 
 import json
 from collections.abc import Collection, Sequence
+from typing import Any
 
 import numpy as np
 
 from analysis.dataset.schema import RATINGS
 from recommender.batch.sessions import one_session
+from recommender.delivery.delivery import Viewing
 from recommender.delivery.networks import network_of
-from recommender.delivery.plans import StallPlan
 from recommender.recommending import Slot
+from recommender.streaming.plans import PlaybackPlan, Spell
 from testbed.store.rows import Row
 from testbed.study.versions.version import Version
 
@@ -58,16 +60,19 @@ def is_cached(version: Version, session: Row, video: int) -> bool:
     return bool(version.regional_of[session.region].is_cached[video])
 
 
+def viewing_of(version: Version, session: Row, step: int, video: int, duration_s: float) -> Viewing:
+    cached = is_cached(version, session, video)
+    return Viewing(video, duration_s, cached, session.network or 0, session.seed, step)
+
+
 def plan_for(
     version: Version, session: Row, step: int, video: int, duration_s: float | None
-) -> StallPlan:
-    """Until a video's length is known, its plan has only the start-up delay."""
-    if is_cached(version, session, video):
-        return StallPlan()
-    plan = version.delivery(session.arm).stall_plan(
-        video, duration_s or _NOMINAL_S, network=session.network or 0, seed=session.seed, step=step
-    )
-    return plan if duration_s else StallPlan(plan.startup_ms)
+) -> PlaybackPlan:
+    """Until a video's length is known, its plan has only the start-up delay. No researcher's ABR
+    rule is asked here."""
+    viewing = viewing_of(version, session, step, video, duration_s or _NOMINAL_S)
+    plan = version.delivery(session.arm).built_in.plan(viewing)
+    return plan if duration_s else PlaybackPlan(plan.startup_ms)
 
 
 def dump_slate(slate: Sequence[Slot]) -> str:
@@ -79,10 +84,20 @@ def load_slate(text: str) -> list[Slot]:
     return [Slot(**fields) for fields in json.loads(text)]
 
 
-def dump_plan(plan: StallPlan) -> str:
-    return json.dumps([plan.startup_ms, plan.stalls], separators=(",", ":"))
+def plan_as_json(plan: PlaybackPlan) -> dict[str, Any]:
+    """What a page needs of it."""
+    quality = [spell._asdict() for spell in plan.quality]
+    return {"startup_ms": plan.startup_ms, "stalls": plan.stalls, "quality": quality}
 
 
-def load_plan(text: str | None) -> StallPlan:
-    startup_ms, stalls = json.loads(text) if text else (0, ())
-    return StallPlan(startup_ms, tuple(map(tuple, stalls)))
+def dump_plan(plan: PlaybackPlan) -> str:
+    fields = vars(plan) | plan_as_json(plan)
+    given = {name: value for name, value in fields.items() if value not in (None, [])}
+    return json.dumps(given, separators=(",", ":"))
+
+
+def load_plan(text: str | None) -> PlaybackPlan:
+    fields = json.loads(text or "{}")
+    stalls, quality = fields.pop("stalls", ()), fields.pop("quality", ())
+    spells = tuple(Spell(**spell) for spell in quality)
+    return PlaybackPlan(**fields, stalls=tuple(map(tuple, stalls)), quality=spells)

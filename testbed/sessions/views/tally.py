@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from analysis.dataset.schema import CUT_SHORT
-from recommender.delivery.plans import END_MARGIN_S, StallPlan
+from recommender.streaming.plans import END_MARGIN_S, PlaybackPlan, Spell, mean_quality, spells_of
 from testbed.sessions.views.events import Events
 from testbed.store.tables import now_ms
 
@@ -31,7 +31,7 @@ class Place:
     ended: bool
 
 
-def tally(events: Events, plan: StallPlan, duration_s: float | None) -> dict[str, Any]:
+def tally(events: Events, plan: PlaybackPlan, duration_s: float | None) -> dict[str, Any]:
     """The playback columns of a view's row."""
     of = _by_type(events)
     watched_s = min(_furthest_s(events), duration_s or float("inf"))
@@ -51,6 +51,22 @@ def tally(events: Events, plan: StallPlan, duration_s: float | None) -> dict[str
         "due_stall_ms": sum(length_ms for _, length_ms in due),
         "cut_short": last["type"] if last and is_cut else None,
         "player_overrides": len(of["override"]),
+        **_delivered_quality(of["quality"], plan, watched_s),
+    }
+
+
+def _delivered_quality(shown: Events, plan: PlaybackPlan, watched_s: float) -> dict[str, Any]:
+    """Heights are as the browser measured them. A bitrate is that of the spell that it showed."""
+    kbps = {spell.start_s: spell.kbps for spell in plan.quality}
+    seen = (Spell(_at_s(e), e["height_px"], kbps.get(e["planned_position_s"], 0)) for e in shown)
+    spells = spells_of(sorted(spell for spell in seen if spell.height_px))
+    if not (spells and watched_s):
+        return {}
+    height_px, mean_kbps = mean_quality((spells[0]._replace(start_s=0), *spells[1:]), watched_s)
+    return {
+        "delivered_height_px": round(height_px, 1),
+        "delivered_kbps": round(mean_kbps, 1) if all(kbps.values()) else None,
+        "delivered_switches": len(spells) - 1,
     }
 
 
@@ -97,7 +113,7 @@ def _once_each(waits: Events) -> Events:
     return list({_planned_s(wait): wait for wait in reports}.values())
 
 
-def _due_stalls(plan: StallPlan, watched_s: float, delivered: int) -> int:
+def _due_stalls(plan: PlaybackPlan, watched_s: float, delivered: int) -> int:
     """A stall at the very point where the viewer stopped counts only if it began."""
     return max(delivered, sum(at_s <= watched_s - END_MARGIN_S for at_s, _ in plan.stalls))
 

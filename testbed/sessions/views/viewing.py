@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 from analysis.dataset.schema import RATINGS
-from recommender.delivery.plans import StallPlan
+from recommender.streaming.plans import PlaybackPlan
 from testbed.sessions.classes.asking import store_feedback
 from testbed.sessions.classes.messages import UNASKED
 from testbed.sessions.errors import Refused
@@ -56,7 +56,9 @@ def submit(
         return
     slate = offers.load_slate(view.slate)
     asked = offers.ratings_asked(slate)
-    if view.fallback == UNASKED or not all(1 <= stars <= 5 for stars in ratings.values()):
+    if UNASKED in (view.fallback, view.abr_fallback) or not all(
+        1 <= stars <= 5 for stars in ratings.values()
+    ):
         raise Refused
     events, values = _take(visit, view, batch)
     values |= {name: ratings[name] for name in asked if name in ratings}
@@ -102,7 +104,7 @@ def seconds_to_watch(min_watch_s: float, duration_s: float | None) -> float:
 
 
 def report_failure(visit: Visit, number: int, batch: Batch, no_player: bool = False) -> None:
-    """The video could not be played, or with `no_player` no embedded video can.
+    """The video could not be played, or with `no_player` none of its kind can in this browser.
 
     One that has been watched or rated stays, and the participant goes on from it. Any other is
     replaced, and counts as neither a rating nor abandonment.
@@ -111,7 +113,8 @@ def report_failure(visit: Visit, number: int, batch: Batch, no_player: bool = Fa
     connection, view = visit.connection, _view(visit, number)
     if not _is_open(visit, view):
         return
-    no_player = no_player and visit.version.sources[view.video].kind == SourceKind.YOUTUBE
+    is_embed = visit.version.sources[view.video].kind == SourceKind.YOUTUBE
+    no_player = no_player and (is_embed or bool(offers.load_plan(view.plan).quality))
     if view.watched_s >= SHORTEST_VIEW_S or any(getattr(view, name) for name in RATINGS):
         error = last_error(rows.events_of(connection, view))
         rows.update_view(connection, view, playback_error=error)
@@ -131,17 +134,17 @@ def awaits_its_file(visit: Visit, view: rows.Row) -> bool:
     return is_due and not choices(visit, missing_too=True)
 
 
-def settle_plan(visit: Visit, number: int, duration_s: float) -> StallPlan:
+def settle_plan(visit: Visit, number: int, duration_s: float) -> PlaybackPlan:
     """Plan the stalls for the length that the player has found. The start-up delay stands."""
     view = _view(visit, number)
     plan = offers.load_plan(view.plan)
     if not 0 < duration_s <= MAX_DURATION_S:
         raise Refused
-    is_measured = visit.version.sources[view.video].kind == SourceKind.FILE
+    is_measured = visit.version.sources[view.video].kind == SourceKind.FILE or plan.quality
     is_news = view.duration_s is None or abs(duration_s - view.duration_s) > LENGTH_SLACK_S
     if _is_open(visit, view) and is_news and not is_measured:
         real = offers.plan_for(visit.version, visit.session, view.step, view.video, duration_s)
-        plan = replace(plan, stalls=real.stalls)
+        plan = replace(real, startup_ms=plan.startup_ms)
         values = tally(rows.events_of(visit.connection, view), plan, duration_s)
         rows.update_view(visit.connection, view, duration_s=duration_s, **values)
         rows.update_plan(visit.connection, view, offers.dump_plan(plan))

@@ -7,10 +7,14 @@ from analysis import DatasetWriter
 from analysis.dataset.schema import ESTIMATE_DIGITS, RATINGS
 from recommender.batch.sessions import ORIGINS
 from recommender.batch.step import CONTINUED, OUTCOMES, Step
+from recommender.delivery.networks import accesses_of
+from recommender.streaming.plans import STAR_DECIMALS
 from testbed.study.versions.version import Version
 
 # About this many slots are held before they are written, which bounds memory.
 SLOTS_HELD = 1_000_000
+_PLANNED = ("startup_ms", "stalls", "stall_ms", "kbps", "switches", "stars")
+_OF_SWITCHING = ["top_height_px", "planned_height_px", "planned_switches"]
 
 
 def write_caches(writer: DatasetWriter, version: Version) -> None:
@@ -91,6 +95,7 @@ class DatasetRows:
                 "session_id": names,
                 "region": _labels(version.regions, last["number"] % len(version.regions)),
                 "network": _labels(networks.names, last["network"]) if networks else None,
+                "access": _accesses(networks.access_names, last["seed"]) if networks else None,
                 "status": _labels(OUTCOMES, outcome),
                 "views": views,
             }
@@ -119,12 +124,21 @@ class DatasetRows:
     def _views(self, now: np.ndarray, playback: np.ndarray, responses: np.ndarray) -> pl.DataFrame:
         columns = {name: now[name] for name in ("cached", "position", "nudged", "relevance")}
         columns |= {name: playback[name] for name in ("duration_s", "height_px")}
-        columns |= {f"planned_{n}": playback[n] for n in ("startup_ms", "stalls", "stall_ms")}
+        columns |= {f"planned_{n}": playback[n] for n in _PLANNED}
+        columns["planned_height_px"], columns["top_height_px"] = (
+            playback["mean_height_px"],
+            playback["top_height_px"],
+        )
+        columns["watched_s"] = playback["duration_s"] * responses["watched"]
         columns |= {name: responses[name] for name in RATINGS}
         was_clicked = pl.col("position") > 0
         return pl.DataFrame(columns).with_columns(
             pl.when(was_clicked).then(pl.col("position", "nudged")),
             *(pl.when(pl.col(name) > 0).then(name) for name in (*RATINGS, "height_px")),
+            pl.when(pl.col("top_height_px") > 0).then(pl.col(_OF_SWITCHING)),
+            pl.when(pl.col("planned_kbps") > 0).then(pl.col("planned_kbps").round()),
+            pl.col("planned_stars").cast(pl.Float64).round(STAR_DECIMALS),
+            pl.col("watched_s").round(3),
             relevance=pl.when(was_clicked).then(pl.col("relevance").round(4)),
             arm=pl.lit(self._arm),
             video_id=self._ids.gather(now["video"]),
@@ -140,6 +154,10 @@ class DatasetRows:
             video_id=self._ids.gather(slots["video"][is_shown]),
             baseline_video_id=self._ids.gather(slots["baseline"][is_shown]),
         )
+
+
+def _accesses(names: list[str], seeds: np.ndarray) -> pl.Series | None:
+    return _labels(names, accesses_of(seeds.copy(), len(names))) if names else None
 
 
 def _labels(names: list[str] | tuple[str, ...], codes: np.ndarray) -> pl.Series:

@@ -6,14 +6,19 @@ import numpy as np
 
 from recommender.batch.sessions import SLATE
 from recommender.batch.step import COMPLETED, Step
-from recommender.compiled import lean_kernel
+from recommender.compiled import inlined, lean_kernel
 
 _COUNTS = (
     *("sessions", "completed", "views", "clicks", "hits", "filled_clicks", "filled_hits"),
     *("slots", "cached_slots", "nudged_slots", "filled_slots", "stalled_views", "stall_ms"),
+    *("stalls", "startup_ms", "switches", "capped_views"),
     *("interest", "qos", "qor", "qoe", "interest_given", "qos_given", "qor_given", "qoe_given"),
 )
-_AMOUNTS = ("relevance_kept", "baseline_relevance", "clicked_relevance", "content_ms")
+_AMOUNTS = (
+    *("relevance_kept", "baseline_relevance", "clicked_relevance", "content_s", "watched_s"),
+    *("kbits", "fetched_gb", "cached_gb", "origin_gb", "whole_origin_gb"),
+)
+_GB_PER_KBIT = 1000 / 8 / 1e9
 TOTALS = np.dtype([(name, np.int64) for name in _COUNTS] + [(n, np.float64) for n in _AMOUNTS])
 
 
@@ -73,7 +78,13 @@ def _add(
 
         total["stalled_views"] += played["stalls"] > 0
         total["stall_ms"] += played["stall_ms"]
-        total["content_ms"] += 1000 * played["duration_s"]
+        total["stalls"] += played["stalls"]
+        total["startup_ms"] += played["startup_ms"]
+        total["switches"] += played["switches"]
+        total["content_s"] += played["duration_s"]
+        total["watched_s"] += played["duration_s"] * response["watched"]
+        if played["kbps"]:
+            _add_traffic(total, played, response["watched"], session["cached"])
 
         total["interest"] += response["interest"]
         total["qos"] += response["qos"]
@@ -83,3 +94,18 @@ def _add(
         total["qos_given"] += response["qos"] > 0
         total["qor_given"] += response["qor"] > 0
         total["qoe_given"] += response["qoe"] > 0
+
+
+@inlined
+def _add_traffic(total: np.ndarray, played: np.ndarray, watched: float, cached: bool) -> None:
+    """One who stops early has also fetched what the buffer usually holds."""
+    duration_s, gb_per_s = played["duration_s"], _GB_PER_KBIT * played["real_kbps"]
+    fetched_gb = gb_per_s * min(
+        watched * duration_s + played["ahead_s"] * (watched > 0), duration_s
+    )
+    total["kbits"] += played["kbps"] * duration_s
+    total["capped_views"] += played["capped"] > 0
+    total["fetched_gb"] += fetched_gb
+    total["cached_gb"] += fetched_gb * cached
+    total["origin_gb"] += fetched_gb * (not cached)
+    total["whole_origin_gb"] += gb_per_s * duration_s * (not cached)

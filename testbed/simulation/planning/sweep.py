@@ -21,6 +21,8 @@ from testbed.files import write_json
 from testbed.jobs import run_jobs
 from testbed.settings.study import StudySettings
 from testbed.simulation.experiment import Experiment, Progress, viewers_of
+from testbed.simulation.measures import NEED_NETWORK
+from testbed.simulation.result_names import RESULT_NAMES
 from testbed.simulation.viewers.own import own_viewers_of
 from testbed.sources.viewer_model import ViewerModel
 from testbed.study.building import build, catalog_settings, files_opened_by_code
@@ -35,7 +37,9 @@ from testbed.study.versions.ingredients import Ingredients, ingredient_files, re
 MAX_POINTS = 10_000
 _PACKAGES = ("recommender", "predictor", "analysis", "testbed")
 _TABLE = "sweep.csv"
-_FILES = (_TABLE, "trade-off.png", "trade-off.pdf")
+_FILES = (_TABLE, "trade-off.png", "trade-off.pdf", "results.png", "results.pdf")
+_USUAL_RESULTS = ("hit_ratio", "relevance_kept", "mean_qoe")
+_NETWORK_RESULTS = ("origin_gb", "mean_kbps", "stall_ratio")
 _OWN_COLUMNS = b",arm,sessions,views,"
 _POINT_NAMES = "[0-9a-f]" * 16 + ".json"
 
@@ -62,20 +66,25 @@ def sweep(
     seed: int = 0,
     workers: int | None = None,
     scheduler: str | None = None,
-    plot: bool = False,
+    plot: bool | Sequence[str] = False,
+    against: str | None = None,
     progress: Progress = lambda done, total: None,
 ) -> pl.DataFrame:
     """A row for each combination and arm. `vary` maps dotted settings to their values.
 
     Each finished point is kept in out/points, under a hash of all that it depends on, and the rows
-    in out/sweep.csv; `plot` adds their figure. Every point uses the same random draws, so that the
-    differences between them are not noise.
+    in out/sweep.csv; `plot` adds figures, of the results that it names or else of the usual ones.
+    They are drawn `against` a varied setting or a result, by default the first setting. Every point
+    uses the same random draws, so that the differences between them are not noise.
     """
     if not 0 < math.prod(map(len, vary.values())) <= MAX_POINTS:
         raise StudyError(f"A sweep has 1 to {MAX_POINTS:,} combinations.")
     combinations = [dict(zip(vary, values, strict=True)) for values in product(*vary.values())]
     studies = [Study.open(folder, changes) for changes in combinations]
-    out = Path(out)
+    out, against = Path(out), against or next(iter(vary), "")
+    shown = results_shown(studies[0], () if isinstance(plot, bool) else plot)
+    if plot and against not in vary:
+        results_shown(studies[0], [against], f"a varied setting ({', '.join(vary)}) or ")
     marks = place_marks(Path(folder), out)
     kind = Kind("a sweep", _without_receipt, marks, _FILES)
     with result_folder(out, kind, named_inputs(studies[0])) as staging:
@@ -83,18 +92,39 @@ def sweep(
         files = _finish(out / "points", shared, points, workers, scheduler, progress)
         results = _table(combinations, files)
         write_csv(results, staging / _TABLE)
-        if plot:
-            from testbed.simulation.planning.trade_off import plot_trade_off
+        if plot and vary:
+            from testbed.simulation.planning.figures import plot_results
 
-            plot_trade_off(results, list(vary), staging / "trade-off")
+            plot_results(results, list(vary), shown, against, staging / "results")
+            plot_results(
+                results, list(vary), ["hit_ratio"], "relevance_kept", staging / "trade-off"
+            )
     for stale in set((out / "points").glob(_POINT_NAMES)) - set(files):
         stale.unlink()
     return results
 
 
+def results_shown(study: Study, asked: Sequence[str], also: str = "") -> list[str]:
+    """Those asked for, if the study has them, or else the usual ones."""
+    asked, network = [asked] if isinstance(asked, str) else asked, study.settings.network
+    for name in asked:
+        if name not in RESULT_NAMES:
+            raise StudyError(f"'{name}' should be {also}a result: {', '.join(RESULT_NAMES)}.")
+        if name in NEED_NETWORK and not network:
+            raise StudyError(f"{name} needs a study with [network].")
+    return list(dict.fromkeys(asked or (*_USUAL_RESULTS, *_NETWORK_RESULTS * bool(network))))
+
+
+def assumed_throughout(out: Path) -> list[str]:
+    """The assumptions that all the points of a finished sweep share."""
+    files = sorted((out / "points").glob(_POINT_NAMES))
+    first, *others = (json.loads(file.read_bytes())["assumptions"] for file in files)
+    return [line for line in first if all(line in own for own in others)]
+
+
 def _without_receipt(folder: Path) -> Earlier | None:
     is_own = _OWN_COLUMNS in head_of(folder / _TABLE) and any(folder.glob(f"points/{_POINT_NAMES}"))
-    return Earlier(dict.fromkeys(_FILES, ())) if is_own else None
+    return Earlier(dict.fromkeys(_FILES[:3], ())) if is_own else None
 
 
 def _finish(
@@ -121,10 +151,9 @@ def _finish(
 
 def _table(combinations: list[dict[str, Any]], files: list[Path]) -> pl.DataFrame:
     rows = []
+    as_text = {name for changes in combinations for name, v in changes.items() if not _is_number(v)}
     for changes, file in zip(combinations, files, strict=True):
-        varied = {
-            name: value if _is_number(value) else _spelled(value) for name, value in changes.items()
-        }
+        varied = {name: _spelled(v) if name in as_text else v for name, v in changes.items()}
         for arm, results in json.loads(file.read_bytes())["arms"].items():
             row = {**varied, "arm": arm, "sessions": results["sessions"], "views": results["views"]}
             for name, bounds in results["intervals"].items():
@@ -192,10 +221,10 @@ def _release() -> str:
 
 
 def _ingredient_settings(settings: StudySettings) -> dict[str, Any]:
-    arm = {"policy", "function", "class", "files", "qos_model", "true_qos"}
+    arm = {"policy", "function", "class", "files", "qos_model", "true_qos", "abr"}
     wanted = {
         "cache": {"file"},
-        "delivery": {"stars_from"},
+        "delivery": {"stars_from", "quality_model", "device"},
         "network": True,
         "arms": {"__all__": arm},
     }

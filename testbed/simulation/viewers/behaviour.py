@@ -6,8 +6,10 @@ import numpy as np
 from scipy.special import expit, logit, ndtri
 
 from analysis.dataset.schema import RATINGS
+from testbed.settings.fieldwork import SessionSettings
 from testbed.settings.simulation import SimulationSettings
 from testbed.simulation.viewers.alias import AliasTable, alias_table
+from testbed.simulation.viewers.stopping import LEAVING_PER_MS, reaches
 from testbed.sources.viewer_model import ViewerModel
 
 NOISE_BITS = 12
@@ -28,6 +30,8 @@ class Behaviour(NamedTuple):
     interest_loss: float
     relevance_loss: float
     interest_shift: np.ndarray
+    best_stars: float
+    impairment_per_star: float
     qos_weight: float
     qor_weight: float
     qoe_latent: np.ndarray
@@ -40,9 +44,15 @@ class Behaviour(NamedTuple):
     quit_by_qoe: np.ndarray
     quit_last: float
     rated_before_quitting: tuple[float, float, float, float]
+    reach: np.ndarray
+    leaving_per_ms: float
+    min_watch_s: float
 
 
-def behaviour_of(model: ViewerModel, settings: SimulationSettings, slate: int) -> Behaviour:
+def behaviour_of(
+    model: ViewerModel, settings: SimulationSettings, session: SessionSettings, best_stars: float
+) -> Behaviour:
+    """`best_stars` is what the quality model gives flawless playback."""
     levels = 1 << NOISE_BITS
     losses = np.arange(-LOSS_RANGE * LOSS_STEPS_PER_STAR, LOSS_RANGE * LOSS_STEPS_PER_STAR + 1)
     fitted = settings.clicks == "fitted"
@@ -58,7 +68,7 @@ def behaviour_of(model: ViewerModel, settings: SimulationSettings, slate: int) -
     largest_shift = np.abs([*interest, qos, qor, *qoe.ravel()]).max()
     reach = int(STEPS * (normal.max() + person.max() + largest_shift)) + 4
     latents = np.arange(-reach, reach + 1) / STEPS
-    position_weights = _position_weights(model, settings, slate)
+    position_weights = _position_weights(model, settings, session.slate)
     return Behaviour(
         noise=_in_steps(normal).astype(np.int16),
         person=_in_steps(person).astype(np.int16),
@@ -66,6 +76,8 @@ def behaviour_of(model: ViewerModel, settings: SimulationSettings, slate: int) -
         interest_loss=settings.interest_loss,
         relevance_loss=settings.relevance_loss,
         interest_shift=_in_steps(interest),
+        best_stars=float(np.float32(best_stars)),
+        impairment_per_star=model.star_map().impairment_per_star,
         qos_weight=STEPS * qos,
         qor_weight=STEPS * qor,
         qoe_latent=_in_steps(qoe),
@@ -78,6 +90,9 @@ def behaviour_of(model: ViewerModel, settings: SimulationSettings, slate: int) -
         quit_by_qoe=_quit_by_qoe(model, settings.quit_effect) * settings.quitting,
         quit_last=model.quit_last * settings.quitting,
         rated_before_quitting=model.rated_before_quitting,
+        reach=reaches(settings.stops_early),
+        leaving_per_ms=LEAVING_PER_MS * settings.stops_early,
+        min_watch_s=float(session.min_watch_s),
     )
 
 

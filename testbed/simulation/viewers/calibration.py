@@ -10,21 +10,15 @@ from scipy import optimize
 from analysis import Dataset, NotEstimable
 from analysis.dataset.schema import RATINGS
 from analysis.inference.choice import fit_choices
-from recommender.delivery.stars import (
-    PAPER_STALL_RATIO,
-    TYPICAL_HEIGHT_PX,
-    StarMap,
-    impairments,
-    qos_stars,
-)
+from recommender.quality.star_map import StarMap
 from testbed.errors import StudyError
 from testbed.settings.simulation import DEFAULT_INTEREST_LOSS
-from testbed.settings.study import StudySettings
+from testbed.simulation.viewers.playbacks import with_stars_lost
 from testbed.simulation.viewers.probit import fit_rating
 from testbed.sources.viewer_model import (
     PREDICTORS,
     RatingModel,
-    StarCurve,
+    StarScale,
     ViewerModel,
     load_viewers,
 )
@@ -34,8 +28,9 @@ MAX_SESSIONS = 20_000
 FEWEST = 20
 METHOD = (
     "Ratings: ordered probits with a random intercept for each person, with interest fitted "
-    "given an assumed loss of {loss:g} stars on a nudged video. Stars: least squares. Clicks: a "
-    "conditional logit. Quitting: the observed share at step 1, at later steps and at the last."
+    "given an assumed loss of {loss:g} stars on a nudged video. Level and slope on the quality "
+    "model: least squares. Clicks: a conditional logit. Quitting: the observed share at step 1, at "
+    "later steps and at the last."
 )
 
 
@@ -53,10 +48,10 @@ def calibrate(
             not_fitted.append(f"{name}: {reason}")
             return fallback
 
-    stars = fitted("stars", _fit_stars, default.stars, views, default.stars)
-    curve = StarMap(**stars.model_dump())
+    stars = fitted("stars", _fit_stars, default.stars, views)
+    lost = views["stars_lost"].to_numpy()
     views = views.with_columns(
-        impairment=impairments(curve, *(views[name].to_numpy() for name in (*_RATIOS, "picture"))),
+        impairment=StarMap(**stars.model_dump()).impairment(lost),
         min=pl.when(pl.col("qos") < pl.col("interest")).then("qos").otherwise("interest"),
     )
     ratings = {
@@ -88,7 +83,6 @@ def calibrate(
     )
 
 
-_RATIOS = ("stall_ratio", "startup_ratio")
 _VIEW = ["session_id", "step"]
 _LEAVING = "quit_last and rated_before_quitting"
 
@@ -103,42 +97,24 @@ def _sample(dataset: Dataset, seed: int) -> tuple[pl.DataFrame, pl.DataFrame]:
         dataset.scan(table).join(sessions.lazy(), "session_id").collect(engine="streaming")
         for table in ("views", "recommendations")
     )
-    # A fixed beat counts at its nominal ratio, as it does in the simulator.
-    nominal = pl.lit(PAPER_STALL_RATIO)
-    for version, stored in dataset.about.versions.items():
-        settings = StudySettings.model_validate(stored)
-        for arm in settings.arms:
-            ratio = pl.lit(settings.delivery_in(arm).beat.stall_ratio)
-            if settings.network:
-                ratio = pl.col("planned_stall_ms") / 1000 / pl.col("duration_s")
-            is_arm = (pl.col("version") == version) & (pl.col("arm") == arm)
-            nominal = pl.when(is_arm).then(ratio).otherwise(nominal)
     nudging = slates.group_by(_VIEW).agg(nudged_share=pl.col("nudged").mean())
-    views = views.sort(_VIEW).with_columns(
-        person=pl.col("session_id").rle_id(),
-        stall_ratio=pl.when(~pl.col("cached")).then(nominal).when("cached").then(0.0),
-        startup_ratio=(pl.col("planned_startup_ms") / 1000 / pl.col("duration_s")).fill_null(0),
-        picture=(pl.col("height_px") / TYPICAL_HEIGHT_PX).fill_null(1).clip(0, 1),
-    )
+    views = with_stars_lost(views, dataset.about).sort(_VIEW)
+    views = views.with_columns(person=pl.col("session_id").rle_id())
     return views.join(nudging, _VIEW, "left", maintain_order="left"), slates
 
 
-def _fit_stars(views: pl.DataFrame, usual: StarCurve) -> StarCurve:
-    rated = views.filter(picture=1).drop_nulls(["qos", *_RATIOS])
-    stalls, startups, qos = (rated[name].to_numpy(writable=True) for name in (*_RATIOS, "qos"))
-    if min((stalls > 0).sum(), (stalls == 0).sum()) < FEWEST / 2:
-        raise NotEstimable("it needs qos ratings both with and without stalls")
-    free = 3 if (startups > 0).sum() >= FEWEST else 2
-    start = np.array(list(usual.model_dump().values()))
+def _fit_stars(views: pl.DataFrame) -> StarScale:
+    rated = views.drop_nulls(["qos", "stars_lost"])
+    lost, qos = (rated[name].to_numpy() for name in ("stars_lost", "qos"))
+    # As much as FEWEST ratings would give, if half of them had lost a quarter of a star.
+    if rated.height < FEWEST or rated.height * lost.var() < FEWEST / 64:
+        raise NotEstimable("it needs qos ratings of both better and worse playback")
 
     def errors(values: np.ndarray) -> np.ndarray:
-        return qos_stars(StarMap(*np.r_[values, start[free:]]), stalls, startups) - qos
+        return StarMap(*values).qos(lost) - qos
 
-    bounds = ([1, 0, 0][:free], [5, 200, 10][:free])
-    best, decay, weight = np.r_[
-        optimize.least_squares(errors, start[:free], bounds=bounds).x, start[free:]
-    ]
-    return StarCurve(best=round(best, 4), decay=round(decay, 4), startup_weight=round(weight, 4))
+    level, slope = optimize.least_squares(errors, (4.3, 0.5), bounds=([1, 0], [5, 100])).x
+    return StarScale(level=round(level, 4), slope=round(slope, 4))
 
 
 def _fit_rating(

@@ -15,6 +15,7 @@ from testbed.simulation.viewers.behaviour import (
     NOISE_BITS,
     Behaviour,
 )
+from testbed.simulation.viewers.stopping import share_watched
 
 # A viewer's draws. Each kind has one for every step, and the person is that of step 0.
 PERSON, NOISE, CLICK, QUIT, START, OWN = range(VIEWER_DRAWS, VIEWER_DRAWS + 12_000, 2000)
@@ -82,9 +83,14 @@ def _rate_and_click(
         stars_lost = viewer.interest_loss * session["nudged"]
         stars_lost += viewer.relevance_loss * session["relevance_lost"]
         nudged_share = slate["nudged_slots"] / max(slate["size"], 1)
+        played = playback[index]
+        impairment = min(viewer.impairment_per_star * (viewer.best_stars - played["stars"]), 1.0)
         own["interest"], own["qos"], own["qor"], own["qoe"] = rate(
-            viewer, person, noise, stars_lost, playback[index]["impairment"], nudged_share
+            viewer, person, noise, stars_lost, impairment, nudged_share
         )
+        # The ratings leave the draw's last bits unused.
+        patience = viewer.reach, viewer.leaving_per_ms, viewer.min_watch_s
+        own["watched"] = share_watched(*patience, played, noise >> 4 * NOISE_BITS)
     for index in range(len(now)):
         responses[index]["position"] = _click(viewer, now[index], history, slates[index])
 

@@ -1,9 +1,9 @@
 """Writes a video as every browser plays it: H.264 and AAC in MP4, with the index first.
 
-This is the one place that encodes a researcher's video. What is already fine is copied.
+What is already fine is copied.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from fractions import Fraction
 from itertools import repeat
 from pathlib import Path
@@ -41,20 +41,32 @@ def write_video(
         av.open(str(partial), "w", "mp4", options={"movflags": "faststart"}) as target,
     ):
         tracks: dict[Any, _Copied | _Encoded] = {}
+        quality = {"crf": str(LOWERED_CRF if height_px else CONVERTED_CRF)}
         if probe.keeps_picture and not height_px:
             tracks[video.picture] = _Copied(video.picture, target, probe, _decoding_times(path))
         else:
-            tracks[video.picture] = _EncodedPicture(video, target, probe, height_px)
+            tracks[video.picture] = EncodedPicture(video, target, probe, height_px, quality)
         if video.sound and probe.keeps_sound:
             tracks[video.sound] = _Copied(video.sound, target, probe)
         elif video.sound:
-            tracks[video.sound] = _EncodedSound(video, target, probe)
-        for packet in video.packets():
-            progress((time_of(packet) - probe.start_s) / probe.duration_s)
-            for ready in tracks[packet.stream].push(packet):
-                target.mux(ready)
-        for track in tracks.values():
-            target.mux(list(track.push(None)))
+            tracks[video.sound] = EncodedSound(video, target, probe)
+        write_tracks(video, target, probe, tracks, progress)
+
+
+def write_tracks(
+    video: Reader,
+    target: OutputContainer,
+    probe: Probe,
+    tracks: "Mapping[Any, _Copied | _Encoded]",
+    progress: Callable[[float], None],
+) -> None:
+    """Pass each of the video's packets to the track of its stream, if that has one."""
+    for packet in video.packets():
+        progress((time_of(packet) - probe.start_s) / probe.duration_s)
+        for ready in tracks[packet.stream].push(packet) if packet.stream in tracks else ():
+            target.mux(ready)
+    for track in tracks.values():
+        target.mux(list(track.push(None)))
 
 
 class _Copied:
@@ -117,13 +129,18 @@ class _Encoded:
         return ()
 
 
-class _EncodedPicture(_Encoded):
+class EncodedPicture(_Encoded):
     def __init__(
-        self, video: Reader, target: OutputContainer, probe: Probe, height_px: int | None
+        self,
+        video: Reader,
+        target: OutputContainer,
+        probe: Probe,
+        height_px: int | None,
+        options: dict[str, str],
+        fewest_frames_per_s: float = 0,
     ) -> None:
-        rate = Fraction(probe.frame_rate).limit_denominator(1001)
-        options = {"preset": "veryfast", "crf": str(LOWERED_CRF if height_px else CONVERTED_CRF)}
-        stream = target.add_stream("libx264", rate, options)
+        rate = Fraction(max(probe.frame_rate, fewest_frames_per_s)).limit_denominator(1001)
+        stream = target.add_stream("libx264", rate, {"preset": "veryfast", **options})
         stream.height = min(height_px or probe.height_px, probe.height_px) // 2 * 2
         stream.width = max(round(probe.width_px * stream.height / probe.height_px / 2) * 2, 2)
         codec = stream.codec_context
@@ -146,7 +163,7 @@ class _EncodedPicture(_Encoded):
         return repeat(self._last, round(self._probe.duration_s / self._tick_s) - self._ticks)
 
 
-class _EncodedSound(_Encoded):
+class EncodedSound(_Encoded):
     def __init__(self, video: Reader, target: OutputContainer, probe: Probe) -> None:
         stream = target.add_stream("aac", SAMPLES_PER_S, layout="stereo")
         stream.bit_rate = 1000 * SOUND_KBPS
@@ -160,3 +177,11 @@ class _EncodedSound(_Encoded):
 
     def _prepare(self, frame: av.AudioFrame) -> int:
         return frame.samples
+
+    def _padding(self) -> Iterator[av.AudioFrame]:
+        """Silence for as long as the picture goes on, or a browser would wait for more sound."""
+        while (left := round(self._probe.duration_s * SAMPLES_PER_S) - self._ticks) > 0:
+            silence = np.zeros((2, min(left, SAMPLES_PER_S)), np.float32)
+            frame = av.AudioFrame.from_ndarray(silence, "fltp", "stereo")
+            frame.rate = SAMPLES_PER_S
+            yield frame

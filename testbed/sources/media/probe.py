@@ -52,20 +52,24 @@ def digest_of(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()[:32]
 
 
-def is_whole_mp4(path: Path) -> bool:
-    """Whether the file has its index first, then its data, and is as long as it says."""
-    names: list[bytes] = []
+def boxes_of(path: Path, most: int) -> dict[int, bytes]:
+    """The names of an MP4 file's parts, by where they start. None unless they fill it exactly."""
+    boxes: dict[int, bytes] = {}
     at = 0
     with suppress(OSError, struct.error), path.open("rb") as file:
         end = os.fstat(file.fileno()).st_size
-        while at < end and len(names) < _MOST_BOXES:
+        while at < end and at not in boxes and len(boxes) < most:
             file.seek(at)
-            size, name = struct.unpack(">I4s", file.read(8))
+            size, boxes[at] = struct.unpack(">I4s", file.read(8))
             at += struct.unpack(">Q", file.read(8))[0] if size == 1 else size
-            names.append(name)
-        order = [name for name in names if name in (b"moov", b"mdat", b"moof")]
-        return at == end and order == [b"moov", b"mdat"]
-    return False
+        return boxes if at == end else {}
+    return {}
+
+
+def is_whole_mp4(path: Path) -> bool:
+    """Whether the file has its index first, then its data, and is as long as it says."""
+    names = boxes_of(path, _MOST_BOXES).values()
+    return [name for name in names if name in (b"moov", b"mdat", b"moof")] == [b"moov", b"mdat"]
 
 
 def is_whole_jpeg(path: Path) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from recommender.catalog.reach import within_reach
+from recommender.streaming.plans import END_MARGIN_S
 from testbed.sources.media import video_files
 from testbed.sources.source import SourceKind
 from testbed.study.building import Build
@@ -13,6 +14,7 @@ from testbed.study.versions.arrivals import Arrivals
 from testbed.study.versions.version import Version
 
 SAMPLED_SLATES = 2000
+_PLAYED_ELSEWHERE = {SourceKind.YOUTUBE: "A YouTube embed", SourceKind.URL: "A video by url"}
 
 
 @dataclass(frozen=True)
@@ -81,9 +83,37 @@ def not_lowered(version: Version) -> list[str]:
         version.ids[video]
         for video, source in enumerate(version.sources if arms else ())
         if source in version.clips
-        and video not in version.always_cached
-        and not all(version.lowered_height(arm, video) for arm in arms)
+        and False in version.cache_states(video)
+        and not all(version.delivery(arm).lowered_px[video] for arm in arms)
     ]
+
+
+def outlasted_by_script(version: Version) -> list[str]:
+    """The uncached videos that end before an arm's last scripted stall or drop begins."""
+    scripts = [version.settings.delivery_in(arm).script for arm in version.settings.arms]
+    starts_s = [entry[0] for one in scripts for entry in (*(one.stalls or ()), *one.quality)]
+    short = np.flatnonzero(version.duration_s - END_MARGIN_S <= max(starts_s, default=-np.inf))
+    return [version.ids[video] for video in short.tolist() if False in version.cache_states(video)]
+
+
+def cannot_switch(version: Version) -> str | None:
+    """Why the site cannot show what the study plans, if a video that is no file must switch."""
+    for arm in version.settings.arms:
+        delivery = version.delivery(arm)
+        for video, (kind, _) in enumerate(version.sources if delivery.switches_quality else ()):
+            if kind in _PLAYED_ELSEWHERE and any(
+                delivery.ladder(video, cached) for cached in version.cache_states(video)
+            ):
+                remedy = (
+                    "set bitrate_kbps under [network], which only stalls"
+                    if version.networks
+                    else f"script only stalls in arm {arm}"
+                )
+                return (
+                    f"{_PLAYED_ELSEWHERE[kind]} cannot be told which quality to show, and "
+                    f"'{version.ids[video]}' is one. Use your own files, or {remedy}."
+                )
+    return None
 
 
 def _unlisted_files(study: Study, made: Build) -> list[str]:

@@ -4,17 +4,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from recommender.caches.static import nudger_cache, paper_cache, popular_cache
-from recommender.catalog.catalog import Catalog, default_cache_size
 from recommender.catalog.filling import enough_videos, fill_for
 from recommender.catalog.graph import RelatedGraph, own_first
 from recommender.catalog.regional import RegionalCatalog
 from recommender.catalog.similarity import split_weak
+from recommender.delivery.delivery import Viewing
+from recommender.delivery.emulated import EmulatedDelivery
+from recommender.delivery.estimates import QosEstimates
 from recommender.policies.own.context import Videos
 from recommender.policies.table import NO_TABLE, CandidateTable, tabulate
-from testbed.errors import StudyError
 from testbed.settings.study import StudySettings
 from testbed.study.catalogs.stored import TEXT_SIMILARITY, BuiltCatalog
+from testbed.study.versions.caches import cache_room, choose_cache
+from testbed.study.versions.deliveries import Deliveries
 from testbed.study.versions.file import identified
 from testbed.study.versions.ingredients import Ingredients
 from testbed.study.versions.limits import TableLimit, refuse_long_search
@@ -28,12 +30,14 @@ def make_version(settings: StudySettings, ingredients: Ingredients) -> Version:
         alike.setdefault((trending.tobytes(), built.own(region).tobytes()), []).append(region)
     limit = TableLimit(len(catalog), len(alike))
     graph, weak = _related_and_weak(settings, built)
-    regionals = [_regional(settings, ingredients, names, graph, weak) for names in alike.values()]
+    videos = built.sources, built.clips, catalog.duration_s
+    networks, bundles = ingredients.networks, ingredients.bundles
+    deliveries = Deliveries(settings, *videos, networks, ingredients.judge, bundles)
+    regionals = [_regional(deliveries, ingredients, names, graph, weak) for names in alike.values()]
     arms = settings.arms.values()
     details = built.details() if any(arm.own_code for arm in arms) else b""
     # A function that has been tabulated needs them no more, and a new title is then no new version.
     is_asked_later = settings.cache.changes or any(arm.is_class for arm in arms)
-    networks = ingredients.networks
     learning = [arm for arm, bundle in ingredients.bundles.items() if "learn" in bundle.methods]
     version = Version(
         id="",
@@ -47,33 +51,39 @@ def make_version(settings: StudySettings, ingredients: Ingredients) -> Version:
         regionals=regionals,
         tables=_tables(settings, ingredients, regionals, Videos(catalog.ids, details), limit),
         networks=networks,
-        star_map=ingredients.star_map,
-        stars_by_route=ingredients.stars_by_route,
+        judge=ingredients.judge,
+        estimates=_estimates(ingredients, deliveries),
         bundles=ingredients.bundles,
         details=details if is_asked_later else b"",
         notes={
             "related_from": built.related_from,
             **({"learning_arms": learning} if learning else {}),
+            **(
+                {"best_stars": ingredients.judge.model.best}
+                if settings.delivery.quality_model
+                else {}
+            ),
             **({"fallbacks": networks.fallbacks} if networks and networks.fallbacks else {}),
         },
     )
     return identified(version)
 
 
-def cache_size(settings: StudySettings, own: np.ndarray) -> int:
-    size = settings.cache.size
-    return default_cache_size(int(own.sum())) if size is None else min(size, len(own))
-
-
-def start_chances(rule: str, catalog: Catalog, regional: RegionalCatalog) -> np.ndarray:
-    """The chance that a session starts on each video, by a `start` setting."""
-    if rule == "popular":
-        weights = np.nan_to_num(catalog.views) * regional.own
-        if not weights.any():
-            raise StudyError('start is "popular", but the catalog has no views column.')
-    else:
-        weights = np.bincount(regional.trending, minlength=len(catalog)).astype(float)
-    return weights / weights.sum()
+def _estimates(ingredients: Ingredients, deliveries: Deliveries) -> dict[str, QosEstimates]:
+    """Over a network they come from playing many views, so a version keeps them."""
+    estimates, known = {}, {}
+    for name, arm in deliveries.settings.arms.items():
+        delivery, beliefs = deliveries.of(name), ingredients.beliefs.get(name)
+        if not isinstance(delivery, EmulatedDelivery):
+            continue
+        if arm.reads_qos:
+            if (key := (id(delivery), id(beliefs))) not in known:
+                known[key] = delivery.expected_by_route(*beliefs) if beliefs else delivery.expected
+            estimates[name] = known[key]
+        elif delivery.own_rule:
+            # So that a rule that cannot work is found now, and not by the first participant.
+            delivery.plan(Viewing(0, delivery.assumed_duration_s[0]))
+    return estimates
 
 
 def _related_and_weak(
@@ -86,45 +96,26 @@ def _related_and_weak(
 
 
 def _regional(
-    settings: StudySettings,
+    deliveries: Deliveries,
     ingredients: Ingredients,
     regions: list[str],
     graph: RelatedGraph,
     weak: RelatedGraph | None,
 ) -> RegionalCatalog:
     """Related lists that the researcher gave stay as given."""
-    built, slate = ingredients.built, settings.session.slate
+    built, settings = ingredients.built, deliveries.settings
+    slate = settings.session.slate
     trending, own = built.trending[regions[0]], built.own(regions[0])
     if built.related_from == TEXT_SIMILARITY:
         graph = own_first(graph, own, enough_videos(slate))
     groups = built.channels, built.categories
     fill = fill_for(graph, trending, slate, weak=weak, groups=groups, own=own)
     regional = RegionalCatalog(graph, fill, slate, trending, own, np.zeros(len(own), bool), regions)
-    cached = ingredients.listed_cache
     is_cached = np.zeros(len(own), bool)
-    is_cached[_choose_cache(settings, built.catalog, regional) if cached is None else cached] = True
+    if (cached := ingredients.listed_cache) is None:
+        cached = choose_cache(settings, built.catalog, regional, cache_room(deliveries, own))
+    is_cached[cached] = True
     return replace(regional, is_cached=is_cached)
-
-
-def _choose_cache(
-    settings: StudySettings, catalog: Catalog, regional: RegionalCatalog
-) -> np.ndarray:
-    graph, trending = regional.graph, regional.trending
-    size, width = cache_size(settings, regional.own), settings.cache.width
-    match settings.cache.rule:
-        case "paper":
-            return paper_cache(graph, catalog.views, trending, size, width)
-        case "popular":
-            return popular_cache(catalog.views, size, regional.own)
-        case "greedy":
-            start, session = (
-                start_chances(settings.cache.start, catalog, regional),
-                settings.session,
-            )
-            return nudger_cache(
-                graph, start, trending, size, session.slate, session.views, width, regional.fill
-            )
-    return np.zeros(0, int)
 
 
 def _tables(

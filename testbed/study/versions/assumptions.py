@@ -14,10 +14,21 @@ def version_assumptions(settings: dict[str, Any], notes: dict[str, Any]) -> list
 def _of_networks(settings: dict[str, Any], notes: dict[str, Any]) -> list[str]:
     if not (network := settings.get("network")):
         return []
-    lines = [
-        f"Stalls come from a buffer model at {network['bitrate_kbps']:g} kbps, with measured "
-        f"throughput multiplied by {network['scale']:g}. That factor is an assumption."
-    ]
+    lines = [_of_the_player(settings, network)]
+    lines.append(
+        f"No stall or start-up delay lasts over {network['max_stall_s']:g} s. A fetch that would "
+        "take longer counts as done by then."
+    )
+    for key, link in (("scale", "to the origin"), ("access_scale", "of the access link")):
+        if network.get(key, 1) != 1 or (key == "scale" and "table" in network):
+            lines.append(
+                f"Measured throughput {link} is multiplied by {network[key]:g}. That factor is "
+                "an assumption."
+            )
+    if "access" not in network:
+        lines.append("The viewer's access link has no limit, so a cached video never waits.")
+    if not network.keys() & {"table", "traces"}:
+        lines.append("The path to the origin has no limit, so the cache changes only the traffic.")
     if "table" in network:
         lines.append("The QoS table's measurements stand in for those of video hosts.")
     meanings = {
@@ -27,3 +38,13 @@ def _of_networks(settings: dict[str, Any], notes: dict[str, Any]) -> list[str]:
     }
     fallbacks = notes.get("fallbacks", {}).items()
     return lines + [f"{count:,} {meanings[name]}." for name, count in fallbacks if count]
+
+
+def _of_the_player(settings: dict[str, Any], network: dict[str, Any]) -> str:
+    if kbps := network.get("bitrate_kbps"):
+        return f"Stalls come from a buffer model at {kbps:g} kbps."
+    rules = dict.fromkeys(arm.get("abr", network["abr"]) for arm in settings["arms"].values())
+    return (
+        f"Playback comes from an emulated player that adapts by {' or '.join(rules)}, with "
+        f"segments of {network['segment_s']:g} s and a buffer of {network['buffer_s']:g} s."
+    )

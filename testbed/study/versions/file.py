@@ -14,9 +14,13 @@ from recommender.batch.slates import Candidates
 from recommender.catalog.filling import Fill
 from recommender.catalog.graph import RelatedGraph
 from recommender.catalog.regional import RegionalCatalog
-from recommender.delivery.networks import Links, Routes
-from recommender.delivery.stars import StarMap
+from recommender.delivery.emulated import SegmentSizes
+from recommender.delivery.estimates import qos_estimates
+from recommender.delivery.networks import Routes
 from recommender.policies.table import CandidateTable
+from recommender.quality.model import QualityModel
+from recommender.quality.star_map import Judge, StarMap
+from recommender.streaming.links import Links
 from testbed.errors import StudyError
 from testbed.files import read_arrays, write_arrays
 from testbed.settings.study import StudySettings
@@ -27,7 +31,7 @@ from testbed.study.versions.earlier import upgrade
 from testbed.study.versions.networks import Networks
 from testbed.study.versions.version import Version
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,7 @@ class VersionRecord:
     notes: dict[str, Any]
     ids: list[str]
     networks: list[str]
+    accesses: list[str]
     cached: dict[str, np.ndarray]
 
 
@@ -71,10 +76,15 @@ def load_version(folder: Path, version_id: str) -> Version:
         StudySettings.model_validate(header["settings"]),
         RelatedGraph(**parts["graph"]),
     )
-    networks = None
+    networks, estimates = None, {}
     if stored := header["networks"]:
         routes = Routes(**parts["routes"], named_hosts=stored.pop("named_hosts"))
-        networks = Networks(**stored, routes=routes, links=Links(**parts["links"]))
+        sizes = SegmentSizes(**parts["sizes"], shared_rows=stored.pop("shared_rows"))
+        links, access = Links(**parts["links"]), Links(**parts["access"])
+        networks = Networks(**stored, links=links, access=access, routes=routes, sizes=sizes)
+        for arm, stars in parts["stars"].items():
+            estimates[arm] = qos_estimates(stars, parts["kept"][arm], routes)
+    model, star_map = QualityModel(**header["quality_model"]), StarMap(**header["star_map"])
 
     def regional(index: int, regions: list[str]) -> RegionalCatalog:
         lists = RelatedGraph(**own_lists) if (own_lists := parts[f"lists/{index}"]) else graph
@@ -103,8 +113,8 @@ def load_version(folder: Path, version_id: str) -> Version:
         regionals=[regional(index, regions) for index, regions in groups],
         tables=[{a: table(parts[f"candidates/{n}/{a}"]) for a in settings.arms} for n, _ in groups],
         networks=networks,
-        star_map=StarMap(**header["star_map"]),
-        stars_by_route=parts["stars"],
+        judge=Judge(model, star_map, settings.delivery.device),
+        estimates=estimates,
         bundles={arm: bundle(arm, **stored) for arm, stored in header["bundles"].items()},
         details=arrays["details"].tobytes(),
         clips={Source.parse(source): Clip(*clip) for source, clip in header["clips"].items()},
@@ -116,8 +126,10 @@ def load_record(folder: Path, version_id: str) -> VersionRecord:
     header, arrays = _read(folder, version_id, ("cached/",))
     groups = enumerate(header.get("regionals") or header["markets"])
     cached = {region: arrays[f"cached/{index}"] for index, names in groups for region in names}
-    networks = header["networks"]["names"] if header["networks"] else []
-    return VersionRecord(header["settings"], header["notes"], header["ids"], networks, cached)
+    names, accesses = ((header["networks"] or {}).get(key, []) for key in ("names", "access_names"))
+    return VersionRecord(
+        header["settings"], header["notes"], header["ids"], names, accesses, cached
+    )
 
 
 _PLAIN_FIELDS = ("ids", "regions", "notes")
@@ -141,7 +153,8 @@ def _flatten(version: Version) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         "sources": list(map(cache(str), version.sources)),
         "clips": {str(source): clip for source, clip in version.clips.items()},
         "regionals": [regional.regions for regional in version.regionals],
-        "star_map": version.star_map._asdict(),
+        "star_map": version.judge.star_map._asdict(),
+        "quality_model": version.judge.model._asdict(),
         "bundles": {arm: vars(b) | {"files": list(b.files)} for arm, b in version.bundles.items()},
         "networks": None,
     }
@@ -161,17 +174,21 @@ def _flatten(version: Version) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         for arm, table in version.tables[index].items():
             add(f"candidates/{index}/{arm}", table)
             add(f"candidates/{index}/{arm}", table.candidates)
-    arrays |= {f"stars/{arm}": stars for arm, stars in version.stars_by_route.items()}
+    for arm, estimates in version.estimates.items():
+        arrays[f"stars/{arm}"], arrays[f"kept/{arm}"] = estimates.stars, estimates.kept
     for arm, bundle in version.bundles.items():
         for number, content in enumerate(bundle.files.values()):
             arrays[f"files/{arm}/{number}"] = np.frombuffer(content, np.uint8)
     if networks := version.networks:
-        add("routes", networks.routes)
-        add("links", networks.links)
+        for name in ("routes", "links", "access", "sizes"):
+            add(name, getattr(networks, name))
         header["networks"] = {
             "names": networks.names,
             "by_region": networks.by_region,
             "fallbacks": networks.fallbacks,
             "named_hosts": networks.routes.named_hosts,
+            "access_names": networks.access_names,
+            "ladder": networks.ladder,
+            "shared_rows": networks.sizes.shared_rows,
         }
     return header, arrays

@@ -1,40 +1,45 @@
 """Reads the files that a version is made from, so that making it needs no disk."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
-from recommender.delivery.stars import StarMap
 from recommender.errors import RecommenderError
+from recommender.quality.model import load_quality_model
+from recommender.quality.star_map import Judge
 from testbed.errors import StudyError
 from testbed.sources.videos import read_ids
 from testbed.sources.viewer_model import load_viewers
+from testbed.study.catalogs.parallel import Progress
 from testbed.study.catalogs.stored import BuiltCatalog
+from testbed.study.converting import Tell
 from testbed.study.folder import Study
 from testbed.study.own_code.bundle import MAX_BYTES, Bundle, bundle_of
 from testbed.study.own_code.naming import named_files
 from testbed.study.own_code.policies import METHODS
-from testbed.study.versions.networks import Networks, read_networks
+from testbed.study.versions.networks import Networks, RouteBeliefs, read_networks
 
 
 @dataclass(frozen=True)
 class Ingredients:
-    """The last two hold an entry for each arm that needs one."""
+    """The last two hold an entry for each arm that needs one, and `bundles` for each ABR rule."""
 
     built: BuiltCatalog
     listed_cache: np.ndarray | None
-    star_map: StarMap
+    judge: Judge
     networks: Networks | None
-    stars_by_route: dict[str, np.ndarray]
+    beliefs: dict[str, RouteBeliefs]
     bundles: dict[str, Bundle]
 
 
 def ingredient_files(study: Study) -> list[Path]:
     settings, own = study.settings, []
-    names = [settings.cache.file, settings.delivery.stars_from]
-    if settings.network:
-        names += [settings.network.table, settings.network.traces]
+    names = [settings.cache.file, settings.delivery.stars_from, settings.delivery.quality_model]
+    if network := settings.network:
+        names += [network.table, network.traces, network.access, network.sizes]
+        for rule in _own_rules(study):
+            own += sorted(named_files(study, rule, network.files))
     for arm in settings.arms.values():
         names.append(arm.qos_model)
         if arm.own_code:
@@ -44,18 +49,41 @@ def ingredient_files(study: Study) -> list[Path]:
     return [*(study.root / name for name in names if name), *own]
 
 
-def read_ingredients(study: Study, built: BuiltCatalog) -> Ingredients:
-    star_map = StarMap()
-    if name := study.settings.delivery.stars_from:
-        star_map = load_viewers(study.input(name, "delivery.stars_from")).star_map()
-    bundles = {arm: _bundle(study, arm) for arm in study.settings.arms}
+def read_ingredients(
+    study: Study,
+    built: BuiltCatalog,
+    tell: Tell = lambda message: None,
+    progress: Progress = lambda done, total: None,
+) -> Ingredients:
+    """Clips that adapt are encoded here, since a version holds their segments' sizes."""
+    bundles, network = (
+        {arm: _bundle(study, arm) for arm in study.settings.arms},
+        study.settings.network,
+    )
+    for rule in _own_rules(study):
+        bundles[rule] = bundle_of(study, rule, network.files if network else [], "network.abr")
     return Ingredients(
         built,
         _listed_cache(study, built),
-        star_map,
-        *read_networks(study, built, star_map),
-        bundles={arm: bundle for arm, bundle in bundles.items() if bundle.files},
+        _judge(study),
+        *read_networks(study, built, tell, progress),
+        bundles={name: bundle for name, bundle in bundles.items() if bundle.files},
     )
+
+
+def _own_rules(study: Study) -> list[str]:
+    return list(dict.fromkeys(filter(None, map(study.settings.own_rule_in, study.settings.arms))))
+
+
+def _judge(study: Study) -> Judge:
+    settings, judge = study.settings.delivery, Judge(device=study.settings.delivery.device)
+    if settings.quality_model:
+        path = study.input(settings.quality_model, "delivery.quality_model")
+        judge = replace(judge, model=load_quality_model(path))
+    if settings.stars_from:
+        viewers = load_viewers(study.input(settings.stars_from, "delivery.stars_from"))
+        judge = replace(judge, star_map=viewers.star_map())
+    return judge
 
 
 def _bundle(study: Study, name: str) -> Bundle:

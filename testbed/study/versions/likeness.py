@@ -26,6 +26,8 @@ def alike_arms(version: Version) -> list[str]:
 def _are_alike(version: Version, first: str, second: str) -> bool:
     settings = version.settings
     same_delivery = settings.delivery_in(first) == settings.delivery_in(second)
+    if settings.rule_in(first) != settings.rule_in(second):
+        return False
     has_class = settings.arms[first].is_class or settings.arms[second].is_class
     if has_class or (settings.cache.changes and settings.cache.size != 0):
         # Such a version holds no slates: they follow the session, or the cache as it runs.

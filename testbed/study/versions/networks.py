@@ -1,31 +1,36 @@
 """The networks of a study: what truly drives delivery, and what each arm estimates of it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from recommender.delivery.buffer import Player
-from recommender.delivery.networks import Links, Routes, single_routes, steady_links
-from recommender.delivery.stars import StarMap, network_stars, predicted_stars, typical_duration_s
+from recommender.delivery.emulated import SegmentSizes
+from recommender.delivery.networks import Routes, single_routes
+from recommender.delivery.sampling import predicted_routes
+from recommender.streaming.links import NO_LINKS, UNLIMITED_KBPS, Links, steady_links
 from testbed.errors import StudyError
-from testbed.settings.delivery import NetworkSettings
+from testbed.settings.network import NetworkSettings
+from testbed.study.catalogs.parallel import Progress
 from testbed.study.catalogs.stored import BuiltCatalog
+from testbed.study.converting import Tell
 from testbed.study.folder import Study
 
 if TYPE_CHECKING:
     from predictor import Measurements, Model
 
+UNLIMITED = "unlimited"
 MAX_ROUTES = 20_000_000
 
 
 @dataclass(frozen=True)
 class Networks:
-    """`by_region` lists the networks that a participant of each region may get.
+    """A network is a viewer's way to the origins, and `links` has one for each of its routes.
 
-    `fallbacks` counts what the study named but the QoS table lacks.
+    `by_region` lists the networks that a participant of each region may get. `fallbacks` counts
+    what the study named but the QoS table lacks. `access` has the viewers' own links.
     """
 
     names: list[str]
@@ -33,54 +38,87 @@ class Networks:
     routes: Routes
     links: Links
     fallbacks: dict[str, int]
-
-    def lengths_and_rates(self) -> Iterator[tuple[str, float, float]]:
-        """For networks that are traces: the name of each, its length in s and its mean kbps."""
-        for name, (first, end) in zip(self.names, pairwise(self.links.start), strict=True):
-            periods = np.diff(self.links.end_s[first:end], prepend=0)
-            yield name, periods.sum(), np.average(self.links.kbps[first:end], weights=periods)
+    ladder: list[list[float]]
+    sizes: SegmentSizes
+    access_names: list[str] = field(default_factory=list)
+    access: Links = NO_LINKS
 
 
-def player_of(settings: NetworkSettings) -> Player:
-    return Player(**settings.model_dump(include=set(Player._fields)))
+class _Origins(NamedTuple):
+    names: list[str]
+    by_region: dict[str, list[int]]
+    routes: Routes
+    links: Links
+    fallbacks: dict[str, int]
+
+
+class RouteBeliefs(NamedTuple):
+    """For each route, a row of equally likely throughputs and one of response times."""
+
+    kbps: np.ndarray
+    response_time_s: np.ndarray
+
+
+def lengths_and_rates(links: Links) -> Iterator[tuple[float, float]]:
+    """For links that are traces: the length of each in s, and its mean kbps."""
+    for first, end in pairwise(links.start):
+        periods = np.diff(links.end_s[first:end], prepend=0)
+        yield periods.sum(), np.average(links.kbps[first:end], weights=periods)
 
 
 def read_networks(
-    study: Study, built: BuiltCatalog, star_map: StarMap
-) -> tuple[Networks | None, dict[str, np.ndarray]]:
-    """The networks, and for each arm with a QoS model its estimate of every route, in stars."""
+    study: Study, built: BuiltCatalog, tell: Tell, progress: Progress
+) -> tuple[Networks | None, dict[str, RouteBeliefs]]:
+    """The networks, and what each arm with a QoS model believes of every route."""
     settings = study.settings.network
     if settings is None:
         return None, {}
-    if settings.traces:
-        from testbed.sources.traces import read_traces
+    from testbed.study.versions.sizes import ladder_and_sizes
 
-        path = study.input(settings.traces, "network.traces")
-        names, links = read_traces(path, settings.scale, settings.columns)
+    access_names, access = _traces(study, settings, "access") if settings.access else ([], NO_LINKS)
+    if settings.table:
+        origins, beliefs = _measured(study, settings, built)
+    else:
+        unlimited = [UNLIMITED], steady_links(np.array([UNLIMITED_KBPS]), np.zeros(1))
+        names, links = _traces(study, settings, "traces") if settings.traces else unlimited
         everywhere = {region: list(range(len(names))) for region in built.trending}
         routes = single_routes(len(names), len(built.catalog))
-        return Networks(names, everywhere, routes, links, {}), {}
+        origins, beliefs = _Origins(names, everywhere, routes, links, {}), {}
+    ladder, sizes = ladder_and_sizes(study, settings, built, tell, progress)
+    return Networks(*origins, ladder, sizes, access_names, access), beliefs
 
+
+def _traces(study: Study, settings: NetworkSettings, key: str) -> tuple[list[str], Links]:
+    from testbed.sources.traces import COLUMNS, read_traces
+
+    path, columns = study.input(getattr(settings, key), f"network.{key}"), settings.columns or {}
+    if settings.table:
+        columns = {name: at for name, at in columns.items() if name in COLUMNS}
+    return read_traces(path, settings.access_scale if key == "access" else settings.scale, columns)
+
+
+def _measured(
+    study: Study, settings: NetworkSettings, built: BuiltCatalog
+) -> tuple[_Origins, dict[str, RouteBeliefs]]:
     from testbed.qos import read_measurements
+    from testbed.sources.traces import COLUMNS
 
-    data = read_measurements(
-        study.input(settings.table or "", "network.table"), columns=settings.columns
-    )
+    of_traces = COLUMNS if settings.access else ()
+    columns = {name: at for name, at in (settings.columns or {}).items() if name not in of_traces}
+    data = read_measurements(study.input(settings.table or "", "network.table"), columns=columns)
     models = _load_models(study, data)
-    networks, cells, unknown = _route(_held_out(data, models), built, settings.scale)
-    playback = typical_duration_s(built.catalog.duration_s), player_of(settings), star_map
+    origins, cells, unknown = _route(_held_out(data, models), built, settings.scale)
     by_model = {}
     for name, model in models.items():
-        by_model[name] = predicted_stars(model.predict(*cells), settings.scale, *playback)
-        _fall_back(by_model[name], networks.routes, unknown)
-    estimates = {}
-    for name, arm in study.settings.arms.items():
-        if arm.qos_model:
-            estimates[name] = by_model[arm.qos_model]
-        elif arm.true_qos:
-            links = networks.links
-            estimates[name] = network_stars(links.kbps, links.response_time_s, *playback)[:, None]
-    return networks, {name: stars.astype(np.float32) for name, stars in estimates.items()}
+        predicted = predicted_routes(model.predict(*cells), settings.scale)
+        by_model[name] = _with_fallbacks(RouteBeliefs(*predicted), origins.routes, unknown)
+    truth = RouteBeliefs(origins.links.kbps[:, None], origins.links.response_time_s[:, None])
+    arms = study.settings.arms.items()
+    return origins, {
+        name: by_model.get(arm.qos_model or "", truth)
+        for name, arm in arms
+        if arm.qos_model or arm.true_qos
+    }
 
 
 def _load_models(study: Study, data: "Measurements") -> dict[str, "Model"]:
@@ -115,7 +153,7 @@ def _held_out(data: "Measurements", models: dict[str, "Model"]) -> "Measurements
 
 def _route(
     data: "Measurements", built: BuiltCatalog, scale: float
-) -> tuple[Networks, tuple[list[str], list[str]], np.ndarray]:
+) -> tuple[_Origins, tuple[list[str], list[str]], np.ndarray]:
     """The networks; each route's user and service; and which named hosts the table lacks.
 
     No true value is imputed. Where a named host has no held-out cell, one of the same user's
@@ -145,7 +183,7 @@ def _route(
     )
     countries = [(region or "").casefold() for region in data.users["region"].gather(users)]
     local = {region: _users_in(region, countries) for region in built.trending}
-    networks = Networks(
+    origins = _Origins(
         names.to_list(),
         {region: found or list(range(len(users))) for region, found in local.items()},
         routes,
@@ -157,7 +195,7 @@ def _route(
         },
     )
     ids = data.user_ids.gather(cells).to_list(), data.service_ids.gather(cells).to_list()
-    return networks, ids, unknown
+    return origins, ids, unknown
 
 
 def _users_in(region: str, countries: list[str]) -> list[int]:
@@ -167,10 +205,14 @@ def _users_in(region: str, countries: list[str]) -> list[int]:
     return [user for user, country in enumerate(countries) if country in spellings]
 
 
-def _fall_back(stars: np.ndarray, routes: Routes, unknown: np.ndarray) -> None:
+def _with_fallbacks(beliefs: RouteBeliefs, routes: Routes, unknown: np.ndarray) -> RouteBeliefs:
     """Estimate a host that the table lacks by the spread of the network's other estimates."""
-    if unknown.any():
-        levels = (np.arange(stars.shape[1]) + 0.5) / stars.shape[1]
-        for first, end in zip(routes.start, routes.start[1:], strict=False):
-            others = stars[first + routes.named_hosts : end]
-            stars[first + np.flatnonzero(unknown)] = np.quantile(others, levels)
+    if not unknown.any():
+        return beliefs
+    kbps, response_time_s = map(np.array, beliefs)
+    levels = (np.arange(kbps.shape[1]) + 0.5) / kbps.shape[1]
+    for first, end in pairwise(routes.start):
+        others, lacking = slice(first + routes.named_hosts, end), first + np.flatnonzero(unknown)
+        kbps[lacking] = np.quantile(kbps[others], levels)
+        response_time_s[lacking] = np.quantile(response_time_s[others], 1 - levels)
+    return RouteBeliefs(kbps, response_time_s)

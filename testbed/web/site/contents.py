@@ -14,6 +14,7 @@ from testbed.settings.fieldwork import RecruitmentSettings
 from testbed.sources.source import SourceKind
 from testbed.store import rows
 from testbed.web.site.pages import locale_of, pages
+from testbed.web.site.pieces import pieces_for
 
 Page = tuple[str, dict[str, Any]]
 _UNAVAILABLE: Page = "message", {"word": "unavailable", "way_back": "try_again"}
@@ -73,7 +74,7 @@ def _player(visit: Visit, view: rows.Row) -> dict[str, Any]:
     if kind == SourceKind.FILE:
         file = {"version_id": version.id, "video": view.video, "height": view.height_px}
         source = url_for("media.video", **file)
-    events = rows.events_of(visit.connection, view)
+    events, plan = rows.events_of(visit.connection, view), offers.load_plan(view.plan)
     is_bound = session.kind == "participant"
     return {
         "key": f"{session.public_id}/{view.number}",
@@ -81,9 +82,10 @@ def _player(visit: Visit, view: rows.Row) -> dict[str, Any]:
         "resumed": bool(events),
         "youtube": kind == SourceKind.YOUTUBE,
         "source": None if view.playback_error else source,
+        "tracks": pieces_for(visit, view, plan) if plan.quality else None,
         "duration_s": view.duration_s,
         "place": vars(place_in(events)),
-        "plan": vars(offers.load_plan(view.plan)),
+        "plan": offers.plan_as_json(plan),
         "min_watch_s": version.settings.session.min_watch_s if is_bound else 0,
     }
 

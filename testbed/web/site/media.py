@@ -6,6 +6,7 @@ from flask import Blueprint, Response, abort, request, session
 
 from testbed.errors import StudyError
 from testbed.study.media_files import thumbnail_file, video_file
+from testbed.study.tracks import track_file
 from testbed.study.versions.version import Version
 from testbed.web.base import file_response, live_study
 
@@ -17,6 +18,12 @@ def video(version_id: str, video: int) -> Response:
     version, height_px = _version(version_id, video), request.args.get("height", type=int)
     path = video_file(live_study().study, version, video, height_px)
     return _send(path, "video/webm" if path and path.suffix.lower() == ".webm" else "video/mp4")
+
+
+@blueprint.get("/<int:video>/<string(length=24):name>")
+def track(version_id: str, video: int, name: str) -> Response:
+    _version(version_id, video)
+    return _send(track_file(live_study().study, name) if name.isalnum() else None, "video/mp4")
 
 
 @blueprint.get("/<int:video>.jpg")

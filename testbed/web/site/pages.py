@@ -115,4 +115,6 @@ def _policy_of(version: Version) -> str:
         # Hosts of video files often redirect to others, which cannot be known beforehand.
         schemes = {urlsplit(place).scheme for place in version.places(SourceKind.URL)}
         more["media-src"] = {"https:", *(f"{scheme}:" for scheme in schemes)}
+    if any(version.delivery(arm).switches_quality for arm in version.settings.arms):
+        more["media-src"] = {"blob:", *more.get("media-src", ())}
     return content_policy(more)

@@ -6,7 +6,7 @@ from flask.typing import ResponseReturnValue
 from analysis.dataset.schema import RATINGS
 from testbed.sessions import stages
 from testbed.sessions.errors import Refused
-from testbed.sessions.views import choosing, viewing
+from testbed.sessions.views import choosing, offers, viewing
 from testbed.sessions.views.events import Batch, parse_events
 from testbed.web.base import live_study
 from testbed.web.site.contents import page_due
@@ -20,7 +20,7 @@ def current(**more: object) -> str:
     with live_study().reading(_token()) as visit:
         template, values = page_due(visit)
     if visit.afterwards:
-        # The slate has only now been settled.
+        # The slate or the plan has only now been settled.
         return current(**more)
     language = visit.session.language
     return pages().render(template, visit.version, language, visit=visit, **values, **more)
@@ -91,7 +91,7 @@ def settle_plan(number: int) -> ResponseReturnValue:
     duration_s = request.form.get("duration_s", 0.0, float)
     with live_study().writing(_token()) as visit:
         plan = viewing.settle_plan(visit, number, duration_s)
-    return vars(plan)
+    return offers.plan_as_json(plan)
 
 
 def _token() -> str:

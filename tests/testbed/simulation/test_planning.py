@@ -1,8 +1,10 @@
 from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 import polars as pl
 import pytest
+from matplotlib.figure import Figure
 
 from testbed.simulation.experiment import Experiment
 from testbed.simulation.measures import difference
@@ -58,6 +60,59 @@ def test_a_sweep_writes_its_table_and_figure(study, qosrec):
         "sweep", study, "--vary", "cache.sise=1", "--sessions", 1, "--out", study, fails=True
     )
     assert "Did you mean size?" in refusal
+
+
+@pytest.mark.parametrize(
+    ("vary", "options", "labels"),
+    [
+        (["cache.size=0.1%,0.11%,1%,5%"], [], ["0.1%", "5%", "Mean qoe"]),
+        (["cache.size=5,2%,1 GB"], ["--plot", "mean_watched_s"], ["1 GB", "Watch time a view (s)"]),
+        (["seed=1,2", "cache.rule=paper,popular"], ["--against", "cache.rule"], ["seed = 2"]),
+        (["arms.bfs.max_nudged=0,1,2"], ["--against", "stall_ratio"], ["Stall ratio"]),
+    ],
+)
+def test_a_sweep_draws_any_result_against_any_setting_with_no_text_lost(
+    study, qosrec, monkeypatch, vary, options, labels
+):
+    drawn, save = [], Figure.savefig
+
+    def look(figure, *arguments, **how):
+        save(figure, *arguments, **how)
+        figure.draw_without_rendering()
+        ticks = [
+            tick.label1
+            for axes in figure.axes
+            for axis in (axes.xaxis, axes.yaxis)
+            for tick in axis._update_ticks()
+        ]
+        titles = [t for a in figure.axes for t in (a.title, a.xaxis.label, a.yaxis.label)]
+        keys = [text for legend in figure.legends for text in legend.get_texts()]
+        texts = [text for text in (*ticks, *titles, *keys) if text.get_text()]
+        boxes = [text.get_window_extent() for text in texts if text.get_rotation() % 90 == 0]
+        assert not any(one.overlaps(other) for one, other in combinations(boxes, 2))
+        assert all(figure.bbox.padded(1).contains(*corner) for b in boxes for corner in b.corners())
+        drawn.extend(text.get_text() for text in texts)
+
+    monkeypatch.setattr(Figure, "savefig", look)
+    varied = [word for setting in vary for word in ("--vary", setting)]
+    qosrec(
+        "sweep", study, *varied, *options, "--sessions", 300, "--out", study / "out", "--workers", 1
+    )
+    assert set(labels) <= set(drawn)
+    assert (study / "out" / "results.pdf").read_bytes().startswith(b"%PDF")
+
+
+@pytest.mark.parametrize(
+    ("option", "name", "message"),
+    [
+        ("--plot", "qoe", "should be a result: hit_ratio"),
+        ("--plot", "origin_gb", "needs a study with [network]"),
+        ("--against", "seed", "a varied setting (cache.size) or a result"),
+    ],
+)
+def test_a_figure_that_cannot_be_drawn_is_refused_first(study, qosrec, option, name, message):
+    arguments = "--vary", "cache.size=1,2", "--sessions", 10**9, "--out", study / "out"
+    assert message in qosrec("sweep", study, *arguments, option, name, fails=True)
 
 
 def test_an_interrupted_sweep_resumes_but_never_reuses_stale_points(study, monkeypatch):

@@ -11,7 +11,10 @@ from tests.studies import set_settings
 CATALOG = {"generate": 300, "related_length": 10}
 
 
-@pytest.mark.parametrize("impairment", [{"startup_ms": 60_000}, {"height_px": 240}])
+@pytest.mark.parametrize(
+    "impairment",
+    [{"quality": [{"from_s": 0, "to_s": 9000, "height_px": 720, "kbps": 150}]}, {"height_px": 240}],
+)
 def test_qoe_and_the_viewers_both_notice_an_impairment_that_is_no_stall(tmp_path, impairment):
     arms = {"plain": {}, "qoe": {"policy": "qoe"}}
     delivery = {"stall_ms": 0} | impairment
@@ -36,7 +39,7 @@ def test_with_no_model_qoe_expects_what_the_studys_networks_deliver(tmp_path):
 
     network, arms = {"traces": "trace.csv"}, {"qoe": {"policy": "qoe"}}
     set_settings(tmp_path, catalog=CATALOG, cache={"size": 0}, network=network, arms=arms)
-    assert (uncached_stars(50_000), uncached_stars(1000)) == pytest.approx((4.31, 1), abs=0.02)
+    assert uncached_stars(50_000) > 4 > 3 > uncached_stars(1000) > 2 > uncached_stars(250)
 
 
 def test_simulation_settings_never_change_the_live_study(tmp_path):

@@ -55,11 +55,22 @@ SETTINGS = {
     "questions": [{"id": "age", "text": "Age?", "options": ["young", "old"]}],
     "simulation": {"concurrent": 1},
 }
-PLAYBACK = ("cached", "duration_s", "planned_startup_ms", "planned_stalls", "planned_stall_ms")
+PLAYBACK = (
+    *("cached", "duration_s", "planned_startup_ms", "planned_stalls", "planned_stall_ms"),
+    *("planned_kbps", "planned_switches", "planned_height_px", "top_height_px", "planned_stars"),
+    "abr_fallback",
+)
+RULE = """
+def follow(state):
+    last_kbps = state.throughput_kbps[-1] if state.segment else 2000
+    return sum(kbps < last_kbps for kbps in state.kbps[1:])
+"""
 
 
 def fixed_beat(folder):
     arms = ARMS | {"history": HISTORY, "bandit": BANDIT}
+    drop = {"from_s": 10, "to_s": 20, "height_px": 240}
+    arms["script"] = {"stalls": [{"at_s": 3, "stall_ms": 900}], "quality": [drop]}
     write_study(folder, **SETTINGS, arms=arms, delivery={"startup_ms": 700})
 
 
@@ -69,7 +80,10 @@ def measured_networks(folder):
 
 
 def traces(folder):
-    write_study(folder, **SETTINGS, arms=ARMS, network={"traces": "traces"})
+    rules = {rule.rpartition(":")[2]: {"abr": rule} for rule in ("mpc", "rule.py:follow")}
+    arms = ARMS | rules | {"witness": ARMS["witness"] | rules["follow"]}
+    write_study(folder, **SETTINGS, arms=arms, network={"traces": "traces", "access": "traces"})
+    (folder / "rule.py").write_text(RULE)
     (folder / "traces").mkdir()
     for name, rates in enumerate(np.random.default_rng(0).integers(300, 5000, (3, 40))):
         rows = (f"{second * 3},{kbps}" for second, kbps in enumerate(rates))
@@ -111,7 +125,7 @@ def test_they_give_the_same_slates_and_playback_for_every_policy(tmp_path, write
     live = exported(tmp_path, include_test=True)
 
     for table, columns in {
-        "sessions": ("arm", "region", "network", "status", "views"),
+        "sessions": ("arm", "region", "network", "access", "status", "views"),
         "views": (
             "step",
             "video_id",

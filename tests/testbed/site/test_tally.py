@@ -6,7 +6,7 @@ import time
 from hypothesis import given
 from hypothesis import strategies as st
 
-from recommender.delivery.fixed import fixed_plan
+from recommender.delivery.scripts import fixed_plan
 from testbed.sessions.views.events import parse_events
 from testbed.sessions.views.tally import place_in, tally
 from tests.studies import Participant, app_of, exported, rating, write_study

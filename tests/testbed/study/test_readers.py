@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from analysis import DataError, write_csv
+from recommender.delivery.delivery import Viewing
 from testbed import Study, StudyError
 from testbed.sources.videos import read_videos, video_frame
 from testbed.study.building import build
@@ -51,7 +52,7 @@ def test_a_truncated_or_damaged_file_never_crashes(tmp_path, name, cut, noise, r
         is_sound = any(word in str(error) for word in (".csv", ".txt", ".json", ".toml", "region"))
     else:
         arm = next(iter(version.settings.arms))
-        plan = version.delivery(arm).stall_plan(0, 30.0)
+        plan = version.delivery(arm).plan(Viewing(0, 30.0))
         slate = version.recommender(arm, version.regions[0]).slate(0)
         is_sound = np.isfinite(plan.stalls).all() and all(
             0 < s.video < len(version.ids) for s in slate
