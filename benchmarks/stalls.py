@@ -87,6 +87,7 @@ def _switches(label: str, plan: dict, frames: np.ndarray, events: pl.DataFrame) 
     stalls_s = np.array([-1, *(position_s for position_s, _ in plan["stalls"])])
     is_smooth = np.abs(media_s[1:, None] - stalls_s).min(axis=1) > 0.2
     gaps_ms, is_switch = np.diff(shown_ms), np.diff(height_px) != 0
+    is_dropped = np.diff(media_s) * FRAMES_PER_S > 1.5
     label = f"{label}, {len(at_s)} switches"
     return [
         Figure(
@@ -95,11 +96,8 @@ def _switches(label: str, plan: dict, frames: np.ndarray, events: pl.DataFrame) 
             "frames",
             1,
         ),
-        Figure(
-            f"{label}: frames dropped at them",
-            np.sum(np.diff(media_s)[is_switch] * FRAMES_PER_S > 1.5),
-            "",
-        ),
+        Figure(f"{label}: frames dropped at them", is_dropped[is_switch].sum(), ""),
+        Figure(f"{label}: frames dropped elsewhere", is_dropped[~is_switch].sum(), ""),
         Figure(
             f"{label}: longest gap between frames at one",
             gaps_ms[is_smooth & is_switch].max(),

@@ -20,8 +20,8 @@ from testbed import Experiment, Study, sweep
 MODELS = ["service-mean", "nfmf", "llmqos", "default"]
 DENSITY = 0.05
 SHAPES = ["min", "additive"]
-# The scale factors, as multiples of the one at which half of un-nudged views stall.
-MULTIPLES = [0.5, 1, 2]
+# The scale factors, as multiples of the one at which un-nudged views average half the top rung.
+MULTIPLES, HALF_KBPS = [0.5, 1, 2], 2150
 BASELINE, ORACLE = "interest only", "min with true QoS"
 
 
@@ -49,7 +49,7 @@ def write_study(out: Path, data: Path, crawl: Path, scale: float, arms: dict) ->
 def middle_scale(out: Path, data: Path, crawl: Path) -> float:
     def excess(log_scale: float) -> float:
         study = write_study(out, data, crawl, math.exp(log_scale), {"plain": {}})
-        return Experiment.of(study).run(20_000).arms["plain"].results["stalled_share"].value - 0.5
+        return Experiment.of(study).run(20_000).arms["plain"].results["mean_kbps"].value - HALF_KBPS
 
     return float(f"{math.exp(brentq(excess, 0, 10, xtol=0.03)):.2g}")
 
@@ -96,17 +96,14 @@ def plot(results: pl.DataFrame, path: Path) -> None:
 
 
 def print_table(results: pl.DataFrame) -> None:
-    def cell(row: dict, name: str, style: str) -> str:
-        return f"{row[name]:{style}} ± {(row[f'{name}_high'] or row[name]) - row[name]:{style}}"
-
-    shaped = " | ".join(f"qoe, {shape} viewer | Gain kept" for shape in SHAPES)
-    print(f"| Scale | Arm | Stall ratio | Relevance kept | {shaped} |\n|---{'|---' * 7}|")
-    for (scale, arm), rows in results.group_by("network.scale", "arm", maintain_order=True):
-        viewers = rows.to_dicts()
-        cells = [cell(viewers[0], name, ".3f") for name in ("stall_ratio", "relevance_kept")]
-        for row in viewers:
-            cells += [cell(row, "mean_qoe", ".3f"), cell(row, "gain_kept", ".0%")]
-        print(f"| {scale:g} | {arm} | {' | '.join(cells)} |")
+    shaped = " | ".join(f"Gain kept, {shape} viewer" for shape in SHAPES)
+    print(f"| Arm | kbps | Stall ratio | Relevance kept | qoe | {shaped} |\n|---{'|---' * 6}|")
+    for (arm,), rows in results.group_by("arm", maintain_order=True):
+        kbps, *others = rows["mean_kbps", "stall_ratio", "relevance_kept", "mean_qoe"].row(0)
+        cells = [f"{value:.2f}" for value in others] + [f"{kept:.0%}" for kept in rows["gain_kept"]]
+        print(f"| {arm} | {kbps:,.0f} | {' | '.join(cells)} |")
+    widest = (results["gain_kept_high"] - results["gain_kept"]).max()
+    print(f"\nAt scale {results['network.scale'][0]:g}. A gain kept is within ±{widest:.0%}.")
 
 
 def main() -> None:
@@ -114,7 +111,7 @@ def main() -> None:
     for name in ("wsdream", "crawl", "out"):
         parser.add_argument(name, type=Path)
     parser.add_argument("--models", nargs="+", default=MODELS, help="QoS only uses the last")
-    parser.add_argument("--sessions", type=int, default=1_000_000)
+    parser.add_argument("--sessions", type=int, default=300_000)
     options = parser.parse_args()
     out, data, crawl = options.out, options.wsdream, options.crawl
 
@@ -138,7 +135,7 @@ def main() -> None:
     plot(results, out / "min-rule.png")
     qosrec("simulate", out, "--sessions", 2000, "--out", out / "dataset")
     qosrec("analyze", out / "dataset", "--out", out / "report")
-    print_table(results)
+    print_table(results.filter(pl.col("network.scale") == scale))
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@ from .errors import StudyError as StudyError
 from .fieldwork.export import export_study as export_study
 from .fieldwork.export import open_data as open_data
 from .simulation.experiment import Experiment as Experiment
+from .simulation.planning.figures import plot_results as plot_results
 from .simulation.planning.power import participants_needed as participants_needed
 from .simulation.planning.sweep import sweep as sweep
 from .simulation.viewers.calibration import calibrate as calibrate

@@ -80,7 +80,10 @@ def test_links_study_files_and_command_lines_are_valid(path):
         assert {word for word in words if word.startswith("--")} <= options, line
 
 
-@pytest.mark.parametrize("name", ["python.md", "extending.md", "networks.md", "related-lists.md"])
+@pytest.mark.parametrize(
+    "name",
+    ["python.md", "extending.md", "networks.md", "related-lists.md", "streaming.md", "quality.md"],
+)
 def test_python_examples_run(name, tmp_path, monkeypatch, qosrec):
     monkeypatch.chdir(tmp_path)
     write_network_study(

@@ -22,8 +22,8 @@ from recommender.streaming.streamer import OwnRule, Streamer, new_requests
 
 # Views that are played to estimate a typical video, and to compare each kind of video with it.
 TYPICAL_SAMPLE, KIND_SAMPLE = 1000, 60
-# Videos within about a tenth of each other in length are of one kind.
-_LENGTH_STEPS = 10
+# A smaller difference between two videos is within the sample's noise.
+KEPT_STEP = 0.05
 
 
 class SegmentSizes(NamedTuple):
@@ -132,22 +132,21 @@ class EmulatedDelivery(Delivery):
         return Sampler(self._streamer, self.access, request)
 
     def _kept(self) -> np.ndarray:
-        """Each video's stars above one as a share of a typical video's, over the same links."""
-        videos, kinds = self._videos.copy(), []
-        steps = np.round(
-            _LENGTH_STEPS * np.log(videos["duration_s"] / self.sampler.request["duration_s"])
-        )
-        rounded_s = self.sampler.request["duration_s"] * np.exp(steps / _LENGTH_STEPS)
-        videos["duration_s"] = np.where(videos["first_row"], videos["duration_s"], rounded_s)
-        for cached, own in enumerate(videos):
-            keys = np.c_[own["ladder"], own["first_row"], steps[cached]].astype(np.int64)
-            key = np.ravel_multi_index((keys - keys.min(axis=0)).T, np.ptp(keys, axis=0) + 1)
-            _, firsts, places = np.unique(key, return_index=True, return_inverse=True)
-            requests = np.r_[own[firsts], np.array([self.sampler.request])]
+        """Each video's stars above one as a share of a typical video's, over the same links.
+
+        Only its ladder and its sizes count. Length makes a difference of hundredths of a star, for
+        which the min rule would give up relevance and steer everyone to long videos.
+        """
+        typical, shares = np.array([self.sampler.request]), []
+        for cached, videos in enumerate(self._videos):
+            kinds = videos["ladder"] << 32 | videos["first_row"]
+            _, firsts, places = np.unique(kinds, return_index=True, return_inverse=True)
+            requests = np.r_[videos[firsts], typical]
+            requests["duration_s"] = typical["duration_s"]
             stars = self._sampled(requests, np.full(len(requests), cached), KIND_SAMPLE)
             above_one = stars.mean(axis=1) - 1 + 1e-3
-            kinds.append(above_one[places] / above_one[-1])
-        return np.array(kinds)
+            shares.append(above_one[places] / above_one[-1])
+        return np.round(np.array(shares) / KEPT_STEP) * KEPT_STEP
 
     def _sampled(self, requests: np.ndarray, cached: np.ndarray, count: int) -> np.ndarray:
         routes = np.linspace(0, len(self.origin.response_time_s), count, endpoint=False).astype(int)

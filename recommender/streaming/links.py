@@ -63,20 +63,25 @@ def enter(links: Links, link: int, phase: float, place: np.ndarray) -> None:
 
 
 @inlined
-def _catch_up(links: Links, place: np.ndarray, clock_s: float) -> None:
-    if place["until_s"] > clock_s:
-        return
-    period, began_s = np.uint64(place["period"]), place["began_s"]
-    while True:
-        if period == place["last"]:
-            began_s += links.end_s[period]
-            period = np.uint64(place["first"])
-        else:
-            period += np.uint64(1)
-        if began_s + links.end_s[period] > clock_s:
-            break
-    place["period"], place["began_s"] = period, began_s
-    place["until_s"], place["kbps"] = began_s + links.end_s[period], links.kbps[period]
+def _next_period(links: Links, place: np.ndarray) -> tuple[float, float]:
+    """Move on to it, and return its throughput and its end."""
+    period = np.uint64(place["period"])
+    if period == place["last"]:
+        place["began_s"] += links.end_s[period]
+        period = np.uint64(place["first"])
+    else:
+        period += np.uint64(1)
+    kbps, until_s = links.kbps[period], place["began_s"] + links.end_s[period]
+    place["period"], place["kbps"], place["until_s"] = period, kbps, until_s
+    return kbps, until_s
+
+
+@inlined
+def _period_at(links: Links, place: np.ndarray, clock_s: float) -> tuple[float, float]:
+    kbps, until_s = float(place["kbps"]), float(place["until_s"])
+    while until_s <= clock_s:
+        kbps, until_s = _next_period(links, place)
+    return kbps, until_s
 
 
 @inlined
@@ -93,14 +98,18 @@ def transfer(
 
     At each moment the slower link decides.
     """
-    clock_s += near["response_time_s"] + far["response_time_s"]
-    while clock_s < deadline_s:
-        _catch_up(access, near, clock_s)
-        _catch_up(origin, far, clock_s)
-        kbps = min(float(near["kbps"]), float(far["kbps"]))
-        until_s = min(float(near["until_s"]), float(far["until_s"]), deadline_s)
+    clock_s = min(clock_s + float(near["response_time_s"] + far["response_time_s"]), deadline_s)
+    near_kbps, near_s = _period_at(access, near, clock_s)
+    far_kbps, far_s = _period_at(origin, far, clock_s)
+    while True:
+        kbps, until_s = min(near_kbps, far_kbps), min(min(near_s, deadline_s), far_s)
         carried = kbps * (until_s - clock_s)
         if carried >= kbits:
             return clock_s + kbits / kbps, 0.0
         kbits, clock_s = kbits - carried, until_s
-    return deadline_s, kbits
+        if clock_s >= deadline_s:
+            return deadline_s, kbits
+        if far_s < near_s:
+            far_kbps, far_s = _next_period(origin, far)
+        else:
+            near_kbps, near_s = _next_period(access, near)

@@ -157,7 +157,10 @@ def reproduce(data: Path, out: Path) -> None:
     help="A test that was not rated in five stars.  [default: sqoe4, live-stall-2]",
 )
 @click.option("--sources", default="", help="Where the ratings come from, to keep in the file.")
-def fit_quality(data: Path, out: Path, other_scale: tuple[str, ...], sources: str) -> None:
+@options.columns
+def fit_quality(
+    data: Path, out: Path, other_scale: tuple[str, ...], sources: str, columns: dict[str, str]
+) -> None:
     """Fit the model from playback to stars, and score it on each test held out.
 
     DATA is a folder with clips.csv, stalls.csv and segments.csv.
@@ -169,7 +172,7 @@ def fit_quality(data: Path, out: Path, other_scale: tuple[str, ...], sources: st
 
     kind = Kind("a quality model", marks=place_marks(data, out))
     with result_file(out, kind, [data / name for name in FILES]) as file:
-        clips = read_playback_ratings(data)
+        clips = read_playback_ratings(data, columns)
         if unknown := set(other_scale) - set(clips.test):
             raise click.BadParameter(f"no test is named {min(unknown)}", param_hint="--other-scale")
         with progress_bar("Fitting") as progress:

@@ -155,7 +155,7 @@ def sweep(
             for row in results.select(*vary, "arm", *shown).head(60).rows()
         ],
     )
-    click.echo("\n".join(f"Assumed: {line}" for line in sweeping.assumed_throughout(out)))
+    click.echo("\n".join(f"Assumed: {line}" for line in sweeping.assumed_anywhere(out)))
     click.echo(
         f"Wrote sweep.csv, results.png and trade-off.png in {out}. Each file in points/ has all\n"
         "its assumptions, with the comparison at zero and at a pessimistic value."

@@ -7,6 +7,7 @@ from recommender.quality.star_map import TYPICAL_DURATION_S
 from testbed.settings.simulation import SimulationSettings
 from testbed.simulation.runs import ArmRun
 from testbed.study.versions.assumptions import version_assumptions
+from testbed.study.versions.caches import unfilled
 
 # The far end of the 95% interval for the raw loss in the paper's logs.
 PESSIMISTIC_INTEREST_LOSS = 0.72
@@ -65,6 +66,11 @@ def stated_assumptions(runs: Sequence[ArmRun], sessions: int) -> list[str]:
     if settings.qoe_shape != "fitted":
         lines.append(f"qoe is {settings.qoe_shape}-shaped in qos and interest, by construction.")
     lines += _of_playback(runs)
+    if short := [r for r in version.regionals if unfilled(version.deliveries, r)]:
+        lines.append(
+            f"The cache holds {len(short[0].cached):,} videos, less than cache.size, since the "
+            'paper\'s rule finds no more. cache.rule = "popular" would fill it.'
+        )
     has_class = own or any(arm.is_class for arm in version.settings.arms.values())
     if has_class and any(question.when == "before" for question in version.settings.questions):
         lines.append("Viewers pick any answer to a question alike, and write no free text.")

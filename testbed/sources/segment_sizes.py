@@ -82,7 +82,7 @@ def _from_table(path: Path, columns: Columns | None) -> SizeTable:
     if rows.is_empty():
         raise StudyError(f"{path} has no rows.")
     for name in ("segment", "kbps", "bytes"):
-        table.refuse_first(rows[name].is_null(), name, "is empty")
+        table.refuse_first(rows[name].is_null(), name, "is no number")
     is_new = rows.select(pl.struct("video", "segment", "kbps").is_first_distinct()).to_series()
     table.refuse_first(~is_new, "segment", "is listed twice at this bitrate")
     rungs = rows.group_by("kbps").agg(pl.max("height_px").fill_null(0)).sort("kbps")

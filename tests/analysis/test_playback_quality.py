@@ -51,6 +51,7 @@ def test_a_known_model_is_found_again(tmp_path, qosrec):
     ("file", "old", "new", "message"),
     [
         ("stalls.csv", "\n1,", "\nx,", "is not in clips.csv"),
+        ("segments.csv", "\n1,", "\n,", "an empty cell is not in clips.csv"),
         ("clips.csv", "\n1,1,60", "\n1,1,0.5", "clip 1: A stall at"),
         ("clips.csv", "\n1,", "\n0,", "is listed twice"),
         ("segments.csv", "height_px", "width", "height_px"),

@@ -7,6 +7,10 @@ import pytest
 from tests.studies import served, write_study
 
 ONE_LONG_STALL = {"stall_every_s": 2.0, "stall_ms": 1500}
+WITH_SWITCHES = {
+    "stalls": [{"at_s": 2.0, "stall_ms": 1500}],
+    "quality": [{"from_s": 1, "to_s": 3, "height_px": 120}],
+}
 
 
 @pytest.fixture
@@ -40,7 +44,7 @@ def embed_quirks(context, outside):
     return lambda **quirks: context.add_init_script(f"window.embed = {json.dumps(quirks)}")
 
 
-@pytest.fixture(params=["own", "embed"])
+@pytest.fixture(params=["own", "pieces", "embed"])
 def player(request):
     return request.param
 
@@ -52,7 +56,8 @@ def make_study(request, tmp_path, player, clip):
         request.getfixturevalue("outside")
 
     def make(**settings):
-        source = {"clip": clip} if player == "own" else {"youtube": True}
+        source = {"youtube": True} if player == "embed" else {"clip": clip}
+        source |= {"delivery": WITH_SWITCHES} if player == "pieces" else {}
         return write_study(
             tmp_path, **{"duration_s": 4, "delivery": ONE_LONG_STALL} | source | settings
         )

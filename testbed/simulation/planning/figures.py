@@ -12,7 +12,7 @@ from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import FuncFormatter, NullLocator
+from matplotlib.ticker import NullLocator
 
 from testbed.settings.videos import amount_of
 from testbed.simulation.result_names import RESULT_NAMES
@@ -30,12 +30,17 @@ _TURNED: dict[str, Any] = {"rotation": 35, "ha": "right", "rotation_mode": "anch
 
 
 def plot_results(
-    results: pl.DataFrame, varied: Sequence[str], shown: Sequence[str], against: str, stem: Path
+    results: pl.DataFrame,
+    varied: Sequence[str],
+    shown: Sequence[str],
+    against: str,
+    stem: str | Path,
 ) -> None:
     """A panel for each result and each combination of the other settings, with a line for each arm.
 
     `against` is a varied setting, or a result: then each line follows the first setting, whose
-    values have a marker each. Writes stem.png and stem.pdf.
+    values have a marker each. A column NAME takes its interval from NAME_low and NAME_high. Writes
+    stem.png and stem.pdf.
     """
     along = against if against in varied else varied[0]
     others = [name for name in varied if name != along]
@@ -56,7 +61,9 @@ def plot_results(
                 title = "\n".join(
                     _wrapped(f"{n} = {v}", 36) for n, v in zip(others, key, strict=True)
                 )
-                _label(axes, RESULT_NAMES.get(against, against), RESULT_NAMES[name], title)
+                _label(
+                    axes, RESULT_NAMES.get(against, against), RESULT_NAMES.get(name, name), title
+                )
         keys = {
             arm: _style(n) | ({} if against == along else {"marker": ""})
             for n, arm in enumerate(arms)
@@ -68,7 +75,7 @@ def plot_results(
             ]
             _legend(figure, keyed, "outside lower center", along)
         for suffix in (".png", ".pdf"):
-            figure.savefig(stem.with_suffix(suffix), dpi=200, bbox_inches="tight")
+            figure.savefig(f"{stem}{suffix}", dpi=200, bbox_inches="tight")
 
 
 def _grid(parts: int, results: int) -> tuple[Figure, np.ndarray]:
@@ -183,7 +190,7 @@ def _errors(rows: pl.DataFrame, name: str) -> np.ndarray:
 
 def _label(axes: Axes, x: str, y: str, title: str) -> None:
     axes.set(xlabel=_wrapped(x, 34), ylabel=_wrapped(y, 28), title=title)
-    axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{round(value, 10):,.10g}"))
+    axes.ticklabel_format(axis="y", style="plain", useOffset=False)
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(alpha=0.25, linewidth=0.5)
 

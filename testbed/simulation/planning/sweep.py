@@ -3,6 +3,7 @@
 import hashlib
 import json
 import math
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
@@ -115,11 +116,15 @@ def results_shown(study: Study, asked: Sequence[str], also: str = "") -> list[st
     return list(dict.fromkeys(asked or (*_USUAL_RESULTS, *_NETWORK_RESULTS * bool(network))))
 
 
-def assumed_throughout(out: Path) -> list[str]:
-    """The assumptions that all the points of a finished sweep share."""
+def assumed_anywhere(out: Path) -> list[str]:
+    """The assumptions of a finished sweep's points. Of those that differ only in a number, one."""
     files = sorted((out / "points").glob(_POINT_NAMES))
-    first, *others = (json.loads(file.read_bytes())["assumptions"] for file in files)
-    return [line for line in first if all(line in own for own in others)]
+    each = [json.loads(file.read_bytes())["assumptions"] for file in files]
+    kinds = {re.sub(r"\d[\d,.]*", "", line): line for own in each for line in own}
+    return [
+        line if all(line in own for own in each) else f"At some points: {line}"
+        for line in kinds.values()
+    ]
 
 
 def _without_receipt(folder: Path) -> Earlier | None:

@@ -137,9 +137,8 @@ class EncodedPicture(_Encoded):
         probe: Probe,
         height_px: int | None,
         options: dict[str, str],
-        fewest_frames_per_s: float = 0,
     ) -> None:
-        rate = Fraction(max(probe.frame_rate, fewest_frames_per_s)).limit_denominator(1001)
+        rate = Fraction(probe.frame_rate).limit_denominator(1001)
         stream = target.add_stream("libx264", rate, {"preset": "veryfast", **options})
         stream.height = min(height_px or probe.height_px, probe.height_px) // 2 * 2
         stream.width = max(round(probe.width_px * stream.height / probe.height_px / 2) * 2, 2)

@@ -14,8 +14,6 @@ from testbed.sources.media.fragments import SILENCE, SOUND_PIECE_S
 from testbed.sources.media.probe import Probe
 from testbed.sources.media.reading import Reader, opened
 
-# Slides are repeated up to this rate, so that every piece has a frame.
-FEWEST_FRAMES_PER_S = 10
 # A rung keeps its bitrate on average, and may exceed it by half for about two seconds.
 PEAK, PEAK_BUFFER_S = 1.5, 2
 # Cuts are whole milliseconds, so a frame this little before one is on it. The page allows the same.
@@ -68,7 +66,7 @@ class _CutPicture(EncodedPicture):
         cuts_s: Sequence[float],
     ) -> None:
         # With no other key frames and no reordering, each piece stands alone and starts on time.
-        settings = "keyint=infinite:scenecut=0:bframes=0"
+        settings = "keyint=infinite:scenecut=0:bframes=0:cpu-independent=1"
         if kbps:
             peak = round(PEAK * kbps)
             settings += (
@@ -76,12 +74,12 @@ class _CutPicture(EncodedPicture):
             )
         options = {"x264-params": settings, "forced-idr": "1"}
         options |= {} if kbps else {"crf": str(CONVERTED_CRF)}
-        super().__init__(video, target, probe, height_px, options, FEWEST_FRAMES_PER_S)
+        super().__init__(video, target, probe, height_px, options)
         stream, shape = self._stream, Fraction(probe.width_px, probe.height_px)
         # Every rung has the same shape on screen, and browsers widen a picture but keep its height.
         stream.width = max(int(shape * stream.height / 2) * 2, 2)
         stream.codec_context.sample_aspect_ratio = shape * stream.height / stream.width
-        # With threads, the sizes and so the study's version would differ from run to run.
+        # Threads, and x264's code for one processor, would change the sizes from run to run.
         stream.codec_context.thread_count = 1
         self._key_frames = {math.ceil((cut_s - ROUNDING_S) / self._tick_s) for cut_s in cuts_s}
 

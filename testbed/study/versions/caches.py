@@ -25,6 +25,19 @@ def cache_room(deliveries: Deliveries, own: np.ndarray) -> Room:
     )
 
 
+def unfilled(deliveries: Deliveries, regional: RegionalCatalog) -> bool:
+    """Whether the paper's rule ran out of videos before the size that the study asks for."""
+    cache = deliveries.settings.cache
+    if cache.size is None or cache.rule != "paper":
+        return False
+    room, others = (
+        cache_room(deliveries, regional.own),
+        np.flatnonzero(regional.own & ~regional.is_cached),
+    )
+    left = room.capacity - room.sizes_of(regional.cached).sum()
+    return bool(len(others)) and left >= room.sizes_of(others).max()
+
+
 def start_chances(rule: str, catalog: Catalog, regional: RegionalCatalog) -> np.ndarray:
     """The chance that a session starts on each video, by a `start` setting."""
     if rule == "popular":

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from analysis.errors import DataError
 from recommender.delivery.emulated import SegmentSizes, ladder_of
 from recommender.errors import RecommenderError
 from recommender.streaming.player import DEFAULT_LADDER, Player
@@ -53,7 +54,12 @@ def ladder_and_sizes(
 
 
 def _table(study: Study, settings: NetworkSettings) -> SizeTable:
-    table = read_sizes(study.input(settings.sizes or "", "network.sizes"), settings.sizes_columns)
+    path = study.input(settings.sizes or "", "network.sizes")
+    try:
+        table = read_sizes(path, settings.sizes_columns)
+    except DataError as error:
+        # The reader's advice names the setting that maps every other table.
+        raise StudyError(str(error).replace(" columns = {", " sizes_columns = {")) from error
     if table.segment_s not in (None, settings.segment_s):
         raise StudyError(
             f"{settings.sizes} has segments of {table.segment_s:g} s. "
@@ -105,10 +111,10 @@ def _encoded(
                 clip.digest, ladder_of(player, clip.height_px, 0, durations_s[video])
             )
             original = study.media / source.place
-            jobs[video] = [Job(original, clip, t.file(study), track=t) for t in tracks if t.rung]
+            jobs[video] = [Job(original, clip, t.file(study), track=t) for t in tracks]
     convert(study, (job for own in jobs.values() for job in own), tell, progress)
     return {
-        video: _as_kbps(_sizes_of(study, own, len(player.ladder)), durations_s[video], player)
+        video: _as_kbps(_sizes_of(study, own[:-1], len(player.ladder)), durations_s[video], player)
         for video, own in jobs.items()
     }
 

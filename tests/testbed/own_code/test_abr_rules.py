@@ -5,6 +5,7 @@ import pytest
 from testbed import Experiment, Study
 from testbed.study.building import build
 from testbed.web.warnings import study_warnings
+from tests.own_code import add_examples
 from tests.studies import Participant, app_of, exported, write_study
 
 RULES = """
@@ -45,6 +46,14 @@ def test_it_plans_each_view_and_an_edit_makes_a_new_version(tmp_path):
     second = Experiment.of(Study.open(tmp_path))
     kbps = [e.run(30).arms["own"].results["mean_kbps"].value for e in (first, second)]
     assert kbps == pytest.approx([750, 1200])
+
+
+def test_the_manuals_rule_climbs_a_fast_link(tmp_path):
+    study = Study.open(
+        add_examples(study_with(tmp_path, "second")), {"network.abr": "abr.py:cautious"}
+    )
+    results = Experiment.of(study).run(20).arms["own"].results
+    assert (results["mean_kbps"].value > 3000, results["stall_ratio"].value) == (True, 0)
 
 
 def test_one_that_cannot_work_is_found_by_the_build(tmp_path):

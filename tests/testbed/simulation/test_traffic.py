@@ -1,6 +1,7 @@
 """Adaptive streaming in simulation: two links, bytes, watch time and cache sizes."""
 
 import json
+import re
 
 import numpy as np
 import polars as pl
@@ -135,6 +136,33 @@ def test_a_cache_holds_a_share_of_the_videos_or_so_many_bytes(tmp_path, rule):
     assert (len(cached("2.5%")), len(cached("0.01 %")), len(cached("0%"))) == (25, 1, 0)
     assert 0.99 * 20e9 < cached("20 GB").sum() * STORED_BYTES_PER_S <= 20e9
     assert np.array_equal(cached("20 GB"), cached("20000mb"))
+
+
+def test_a_sweep_says_where_the_papers_rule_could_not_fill_the_cache(tmp_path, qosrec):
+    set_settings(tmp_path, catalog={"generate": 1000, "trending": 2})
+    said = qosrec(
+        "sweep",
+        tmp_path,
+        "--vary",
+        "cache.size=1%,50%",
+        "--sessions",
+        20,
+        "--out",
+        tmp_path / "out",
+        "--workers",
+        1,
+    )
+    assert re.search(r"At some points: The cache holds \d+ videos, less than cache.size", said)
+
+
+def test_the_qoe_policy_does_not_nudge_for_a_videos_length(tmp_path):
+    settings = {
+        "catalog": {"generate": 300},
+        "cache": {"size": 0},
+        "arms": {"a": {"policy": "qoe"}},
+    }
+    set_settings(tmp_path, **settings, network={"traces": steady(tmp_path, "o", 900)})
+    assert Experiment.of(Study.open(tmp_path)).run(200).arms["a"].results["nudged_share"].value == 0
 
 
 @pytest.mark.parametrize("rule", ["lru", "lfu"])

@@ -67,6 +67,7 @@ def test_sabres_sizes_are_read(folder, shared_data):
             {},
             "sizes.csv: .*must not fall",
         ),
+        (SIZES.replace("bytes", "Größe"), {}, "sizes_columns = { bytes"),
         ("segment,kbps,bytes\n", {}, "sizes.csv"),
     ],
     ids=lambda value: str(value)[-20:],
