@@ -5,7 +5,7 @@ from bisect import bisect
 from itertools import accumulate, pairwise
 from math import ceil, exp, inf, sqrt
 
-from recommender.streaming.rules import buffer_levels
+from recommender.streaming.abr.rules import buffer_levels
 
 NO_LINK = [inf], [1e9], 0.0
 

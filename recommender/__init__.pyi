@@ -32,7 +32,7 @@ from .recommending import Recommender as Recommender
 from .recommending import Slot as Slot
 from .reranking import Ranked as Ranked
 from .reranking import rerank as rerank
-from .streaming.own_rule import PlayerState as PlayerState
+from .streaming.abr.own_rule import PlayerState as PlayerState
 from .streaming.plans import PlaybackPlan as PlaybackPlan
 from .streaming.player import Player as Player
 from .streaming.single import stream as stream

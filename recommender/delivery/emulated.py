@@ -38,6 +38,12 @@ class SegmentSizes(NamedTuple):
     rows: np.ndarray
     shared_rows: int
 
+    def total_kbps(self, top_rung: int | np.ndarray) -> np.ndarray:
+        """For each video, the mean over its rows of the sum of its rungs up to this one."""
+        totals = np.pad(self.kbps.cumsum(axis=1).cumsum(axis=0), ((1, 0), (0, 0)))
+        first, end = self.first_row, self.first_row + self.rows
+        return (totals[end, top_rung] - totals[first, top_rung]) / self.rows
+
 
 def nominal_sizes(player: Player, videos: int) -> SegmentSizes:
     rows = np.zeros(videos, np.int32), np.ones(videos, np.int32)
@@ -50,9 +56,7 @@ def stored_bytes(
     """Each video in all the rungs that it has."""
     heights_px, places = np.unique(source_px, return_inverse=True)
     top = np.array([len(player.rungs(height_px)) - 1 for height_px in heights_px.tolist()])[places]
-    totals = np.pad(sizes.kbps.cumsum(axis=1).cumsum(axis=0), ((1, 0), (0, 0)))
-    kbps = (totals[sizes.first_row + sizes.rows, top] - totals[sizes.first_row, top]) / sizes.rows
-    return np.ceil(kbps * duration_s * 1000 / 8).astype(np.int64)
+    return np.ceil(sizes.total_kbps(top) * duration_s * 1000 / 8).astype(np.int64)
 
 
 def ladder_of(player: Player, source_px: int, lowered_px: int, duration_s: float) -> Ladder:
@@ -138,8 +142,11 @@ class EmulatedDelivery(Delivery):
         which the min rule would give up relevance and steer everyone to long videos.
         """
         typical, shares = np.array([self.sampler.request]), []
+        # Videos whose sizes are within a step of each other are played as one.
+        heft = self.sizes.total_kbps(self.sizes.kbps.shape[1] - 1)
+        size_steps = np.round(np.log(heft / heft.min()) / KEPT_STEP).astype(np.int64)
         for cached, videos in enumerate(self._videos):
-            kinds = videos["ladder"] << 32 | videos["first_row"]
+            kinds = videos["ladder"] << 32 | size_steps
             _, firsts, places = np.unique(kinds, return_index=True, return_inverse=True)
             requests = np.r_[videos[firsts], typical]
             requests["duration_s"] = typical["duration_s"]

@@ -11,8 +11,8 @@ from recommender.quality.model import (
     stars_of,
     waits_factor,
 )
+from recommender.streaming.abr.rules import choose_rung
 from recommender.streaming.links import Links, enter, transfer
-from recommender.streaming.rules import choose_rung
 from recommender.streaming.state import RECENT, Setup, row_after, segments_in
 
 # A shorter gap is under two frames, which no player can show or viewer notice.

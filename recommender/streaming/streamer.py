@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from recommender.quality.star_map import Judge
+from recommender.streaming.abr.mpc import HORIZON, STAGE
+from recommender.streaming.abr.own_rule import play_by
+from recommender.streaming.abr.rules import buffer_levels, rule_of
 from recommender.streaming.links import NO_LINK, Links
-from recommender.streaming.mpc import HORIZON, STAGE
-from recommender.streaming.own_rule import play_by
 from recommender.streaming.plans import PLAYBACK, PlaybackPlan, Spell, spells_of
 from recommender.streaming.player import Player
 from recommender.streaming.playing import SEGMENT, play_all
-from recommender.streaming.rules import buffer_levels, rule_of
 from recommender.streaming.state import REQUEST, STREAM, Ladders, Setup, segments_in
 
 # Gives a researcher's rule, ready to be called until the context ends.

@@ -175,7 +175,7 @@ def check(study: Path) -> None:
 
 
 def _print_traces(title: str, names: list[str], links: "Links", scale: float) -> None:
-    from testbed.study.versions.networks import lengths_and_rates
+    from testbed.study.versions.playback.networks import lengths_and_rates
 
     traces = zip(names, lengths_and_rates(links), strict=True)
     print_table(

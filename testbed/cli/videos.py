@@ -6,7 +6,7 @@ from testbed.errors import StudyError
 from testbed.study.building import Build
 from testbed.study.catalogs.checking import not_lowered, outlasted_by_script
 from testbed.study.folder import Study
-from testbed.study.preparing import prepare_given_thumbnails, prepare_videos
+from testbed.study.media.preparing import prepare_given_thumbnails, prepare_videos
 from testbed.study.versions.file import load_version
 from testbed.study.versions.version import Version
 

@@ -9,7 +9,7 @@ class Wording(Section):
     consent_heading: str = "Watch a few videos and tell us what you think"
     consent: str = (
         "In this research study you will choose, watch and rate {views} videos. We may add "
-        "pauses or delays to some of them on purpose.\n\n"
+        "pauses or delays to some of them, or lower their picture quality, on purpose.\n\n"
         "We record your choices, ratings and answers, how each video played, and whether you use "
         "a phone, tablet or computer. We do not store your name or your IP address. One cookie "
         "keeps your place.\n\n"
@@ -99,7 +99,7 @@ class Wording(Section):
     )
     debrief: str = (
         "This study asks how playback quality and recommendations together shape the enjoyment "
-        "of video. Some videos were interrupted on purpose, and some participants were "
+        "of video. Some videos were interrupted or blurred on purpose, and some participants were "
         "recommended videos that would play more smoothly. Nothing was wrong with your "
         "connection."
     )

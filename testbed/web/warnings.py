@@ -9,7 +9,7 @@ from testbed.settings.translations import missing_texts_warnings
 from testbed.sources.youtube.metadata import expiry_warning
 from testbed.store import overview
 from testbed.store.rows import Row
-from testbed.study.media_files import dead_videos, missing_videos
+from testbed.study.media.served import dead_videos, missing_videos
 
 # Each must be loaded, and few people come back to an older one.
 MOST_VERSIONS = 5

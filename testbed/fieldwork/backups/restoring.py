@@ -18,7 +18,7 @@ from testbed.store.copying import copy_rows
 from testbed.store.database import adopt, connected, existing_database, open_database
 from testbed.study.folder import Study
 from testbed.study.inputs import named_inputs
-from testbed.study.media_files import missing_videos
+from testbed.study.media.served import missing_videos
 from testbed.study.versions.file import load_version
 
 SQLITE = "sqlite"

@@ -15,7 +15,7 @@ from testbed.sessions.live import LiveStudy, Visit
 from testbed.sessions.stages import questions_at
 from testbed.sessions.views import offers
 from testbed.store import feedback, rows
-from testbed.study.media_files import dead_videos
+from testbed.study.media.served import dead_videos
 
 
 def ask_afterwards(

@@ -12,7 +12,7 @@ from testbed.sessions.views import offers
 from testbed.sources.source import SourceKind
 from testbed.store import rows
 from testbed.store.tables import now_ms
-from testbed.study.media_files import dead_videos, is_at_hand
+from testbed.study.media.served import dead_videos, is_at_hand
 
 CHOOSING_STAGES = ("choose", "unavailable")
 

@@ -17,6 +17,7 @@ from analysis.dataset.manifest import without_local_paths
 from analysis.outputs import Earlier, Kind, place_marks, result_folder
 from analysis.outputs.kinds import head_of
 from analysis.tables import write_csv
+from recommender.quality.model import DEFAULT_FILE as QUALITY_MODEL_FILE
 from testbed.errors import StudyError
 from testbed.files import write_json
 from testbed.jobs import run_jobs
@@ -222,6 +223,7 @@ def _release() -> str:
     """A digest of qosrec's own source, which changes more often than its version number."""
     top = Path(testbed.__file__).parents[1]
     files = sorted(file for package in _PACKAGES for file in (top / package).rglob("*.py"))
+    files.append(QUALITY_MODEL_FILE)
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
 
 

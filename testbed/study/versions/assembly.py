@@ -16,10 +16,10 @@ from recommender.policies.table import NO_TABLE, CandidateTable, tabulate
 from testbed.settings.study import StudySettings
 from testbed.study.catalogs.stored import TEXT_SIMILARITY, BuiltCatalog
 from testbed.study.versions.caches import cache_room, choose_cache
-from testbed.study.versions.deliveries import Deliveries
 from testbed.study.versions.file import identified
 from testbed.study.versions.ingredients import Ingredients
 from testbed.study.versions.limits import TableLimit, refuse_long_search
+from testbed.study.versions.playback.deliveries import Deliveries
 from testbed.study.versions.version import Version, policy_of, rules_of
 
 

@@ -10,7 +10,7 @@ from recommender.catalog.catalog import Catalog, default_cache_size
 from recommender.catalog.regional import RegionalCatalog
 from testbed.errors import StudyError
 from testbed.settings.study import StudySettings
-from testbed.study.versions.deliveries import Deliveries
+from testbed.study.versions.playback.deliveries import Deliveries
 
 
 def cache_room(deliveries: Deliveries, own: np.ndarray) -> Room:

@@ -28,7 +28,7 @@ from testbed.sources.media.probe import Clip
 from testbed.sources.source import Source, parse_all
 from testbed.study.own_code.bundle import Bundle
 from testbed.study.versions.earlier import upgrade
-from testbed.study.versions.networks import Networks
+from testbed.study.versions.playback.networks import Networks
 from testbed.study.versions.version import Version
 
 FORMAT_VERSION = 4

@@ -13,12 +13,12 @@ from testbed.sources.videos import read_ids
 from testbed.sources.viewer_model import load_viewers
 from testbed.study.catalogs.parallel import Progress
 from testbed.study.catalogs.stored import BuiltCatalog
-from testbed.study.converting import Tell
 from testbed.study.folder import Study
+from testbed.study.media.converting import Tell
 from testbed.study.own_code.bundle import MAX_BYTES, Bundle, bundle_of
 from testbed.study.own_code.naming import named_files
 from testbed.study.own_code.policies import METHODS
-from testbed.study.versions.networks import Networks, RouteBeliefs, read_networks
+from testbed.study.versions.playback.networks import Networks, RouteBeliefs, read_networks
 
 
 @dataclass(frozen=True)

@@ -22,8 +22,8 @@ from testbed.sources.media.probe import Clip
 from testbed.sources.source import Source, SourceKind
 from testbed.study.own_code.bundle import Bundle
 from testbed.study.own_code.policies import BundledClass, BundledFunction
-from testbed.study.versions.deliveries import Deliveries
-from testbed.study.versions.networks import Networks
+from testbed.study.versions.playback.deliveries import Deliveries
+from testbed.study.versions.playback.networks import Networks
 
 # Room in each row of candidates for videos that failed to play and must not be offered again.
 SPARE_FOR_FAILURES = 2

@@ -5,8 +5,8 @@ from pathlib import Path
 from flask import Blueprint, Response, abort, request, session
 
 from testbed.errors import StudyError
-from testbed.study.media_files import thumbnail_file, video_file
-from testbed.study.tracks import track_file
+from testbed.study.media.served import thumbnail_file, video_file
+from testbed.study.media.tracks import track_file
 from testbed.study.versions.version import Version
 from testbed.web.base import file_response, live_study
 

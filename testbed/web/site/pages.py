@@ -12,7 +12,7 @@ from flask import current_app, g, render_template, request, url_for
 from testbed.sessions.live import LiveStudy
 from testbed.sources.source import SourceKind
 from testbed.study.catalogs.stored import Listing, load_listing
-from testbed.study.media_files import thumbnail_file
+from testbed.study.media.served import thumbnail_file
 from testbed.study.versions.version import Version
 from testbed.web.base import content_policy
 

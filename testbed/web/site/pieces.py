@@ -9,8 +9,8 @@ from recommender.streaming.plans import PlaybackPlan
 from testbed.sessions.live import Visit
 from testbed.sources.media.fragments import SOUND_PIECE_S
 from testbed.store import rows
-from testbed.study.media_files import offsets_in, tracks_in
-from testbed.study.tracks import Track
+from testbed.study.media.served import offsets_in, tracks_in
+from testbed.study.media.tracks import Track
 
 
 def pieces_for(visit: Visit, view: rows.Row, plan: PlaybackPlan) -> dict[str, Any] | None:

@@ -6,12 +6,12 @@ from analysis import notes
 from testbed.files import write_bytes, write_json
 from testbed.sources.media.probe import Unplayable, is_whole_jpeg
 from testbed.sources.source import Source, SourceKind
-from testbed.study import media_files
 from testbed.study.catalogs.parallel import Progress
 from testbed.study.catalogs.playable import WEB
 from testbed.study.catalogs.stored import content_stamp, needing_room, read_remembered
-from testbed.study.converting import Job, Tell, convert
 from testbed.study.folder import Study
+from testbed.study.media import served
+from testbed.study.media.converting import Job, Tell, convert
 from testbed.study.versions.version import Version
 
 
@@ -39,8 +39,8 @@ def prepare_given_thumbnails(study: Study, places: dict[str, str], tell: Tell) -
                 names[video] = name
             except Unplayable as problem:
                 faults.append(f"{place} {problem if image.exists() else 'is missing'}")
-        if names != read_remembered(media_files.given_thumbnails_file(study)):
-            write_json(media_files.given_thumbnails_file(study), names, indent=None)
+        if names != read_remembered(served.given_thumbnails_file(study)):
+            write_json(served.given_thumbnails_file(study), names, indent=None)
     if faults:
         tell(f"A frame of the video stands in for these thumbnails: {notes.listed(faults)}")
 
@@ -51,15 +51,15 @@ def _jobs(study: Study, version: Version) -> Iterator[Job]:
     for video, source in enumerate(version.sources):
         if source.kind != SourceKind.FILE:
             continue
-        original = media_files.original_file(study, version, source)
+        original = served.original_file(study, version, source)
         clip = version.clips.get(source)
-        yield Job(original, clip, study.thumbnail(media_files.content_name(version, source)))
+        yield Job(original, clip, study.thumbnail(served.content_name(version, source)))
         if clip:
-            yield Job(original, clip, media_files.prepared_file(study, version, source, None))
+            yield Job(original, clip, served.prepared_file(study, version, source, None))
         for arm in version.settings.arms:
             for cached in version.cache_states(video):
-                for track in media_files.tracks_in(version, arm, video, cached):
+                for track in served.tracks_in(version, arm, video, cached):
                     yield Job(original, clip, track.file(study), track=track)
                 if height_px := version.delivery(arm).lowered_file_px(video, cached):
-                    out = media_files.prepared_file(study, version, source, height_px)
+                    out = served.prepared_file(study, version, source, height_px)
                     yield Job(original, clip, out, height_px)

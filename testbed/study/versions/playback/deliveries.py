@@ -15,7 +15,7 @@ from testbed.sources.media.probe import Clip
 from testbed.sources.source import Source, SourceKind
 from testbed.study.own_code.bundle import Bundle
 from testbed.study.own_code.rules import BundledRule
-from testbed.study.versions.networks import Networks
+from testbed.study.versions.playback.networks import Networks
 
 
 @dataclass(frozen=True)

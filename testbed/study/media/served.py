@@ -12,7 +12,7 @@ from testbed.sources.source import Source, SourceKind
 from testbed.sources.youtube.metadata import dead_file, read_dead
 from testbed.study.catalogs.stored import content_stamp, read_remembered
 from testbed.study.folder import Study
-from testbed.study.tracks import Track, tracks_of
+from testbed.study.media.tracks import Track, tracks_of
 from testbed.study.versions.version import Version
 
 

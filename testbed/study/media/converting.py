@@ -17,7 +17,7 @@ from testbed.study.catalogs.clips import examine_files
 from testbed.study.catalogs.parallel import Progress, Share, for_each
 from testbed.study.catalogs.stored import content_stamp, needing_room
 from testbed.study.folder import Study
-from testbed.study.tracks import Track
+from testbed.study.media.tracks import Track
 
 Tell = Callable[[str], None]
 

@@ -15,9 +15,9 @@ from testbed.sources.media.fragments import piece_offsets
 from testbed.sources.segment_sizes import SizeTable, read_sizes
 from testbed.study.catalogs.parallel import Progress
 from testbed.study.catalogs.stored import BuiltCatalog
-from testbed.study.converting import Job, Tell, convert
 from testbed.study.folder import Study
-from testbed.study.tracks import tracks_of
+from testbed.study.media.converting import Job, Tell, convert
+from testbed.study.media.tracks import tracks_of
 
 # Two bitrates this close are one rung's.
 _SAME_KBPS = 0.5

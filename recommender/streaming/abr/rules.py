@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from recommender.compiled import inlined
-from recommender.streaming.mpc import robust_mpc
+from recommender.streaming.abr.mpc import robust_mpc
 from recommender.streaming.player import RULES, Player
 from recommender.streaming.state import Setup, mean_pace
 

@@ -15,8 +15,8 @@ from testbed.errors import StudyError
 from testbed.settings.network import NetworkSettings
 from testbed.study.catalogs.parallel import Progress
 from testbed.study.catalogs.stored import BuiltCatalog
-from testbed.study.converting import Tell
 from testbed.study.folder import Study
+from testbed.study.media.converting import Tell
 
 if TYPE_CHECKING:
     from predictor import Measurements, Model
@@ -73,7 +73,7 @@ def read_networks(
     settings = study.settings.network
     if settings is None:
         return None, {}
-    from testbed.study.versions.sizes import ladder_and_sizes
+    from testbed.study.versions.playback.sizes import ladder_and_sizes
 
     access_names, access = _traces(study, settings, "access") if settings.access else ([], NO_LINKS)
     if settings.table:

@@ -1,0 +1,1 @@
+"""The rules by which the player picks each segment's rung."""

@@ -1,0 +1,1 @@
+"""The files that are made from a study's clips, and served."""
