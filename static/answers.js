@@ -9,12 +9,12 @@ function showMeaning(star) {
 }
 
 export class Answers {
-  /** `unsent` are an earlier page's events. `onRating(name, stars)` hears each star that is given. */
-  constructor(form, key, unsent, onRating) {
+  /** `news` are an earlier page's events that the form may lack. `onRating(name, stars)` hears each star that is given. */
+  constructor(form, key, news, onRating) {
     this.form = form;
     // Stars can be given before this script has loaded.
     const early = [...form.querySelectorAll(".stars :checked")].filter((star) => !star.defaultChecked);
-    for (const { type, detail, stars } of unsent) {
+    for (const { type, detail, stars } of news) {
       if (type === "rating") form.elements[detail].value = stars;
     }
     const give = (star) => {

@@ -3,6 +3,7 @@
 const BATCH = 200; // keeps a batch under the 64 KiB that a closing page may still send
 const TIMEOUT_MS = 15_000;
 const LONGEST_PAUSE_MS = 4000;
+const STARS_KEPT = 12;
 const SUPERSEDED = 409;
 // Sending such a batch again could only block those behind it.
 const HOPELESS = [400, 413];
@@ -14,14 +15,19 @@ export class Outbox {
   #count = 0;
   #sending = null;
 
-  /** Requests go to siblings of `address`. `unsent` is the Memory of events that wait.
+  /** Requests go to siblings of `address`. `unsent` is the Memory of events that wait, and `saved` of the last stars taken.
    * `report` hears "saved", "offline", "superseded" or "refused". */
-  constructor({ address, token, page, unsent, report }) {
-    Object.assign(this, { address, token, page, unsent, report });
+  constructor({ address, token, page, unsent, saved, report }) {
+    Object.assign(this, { address, token, page, unsent, saved, report });
   }
 
   get pending() {
     return this.unsent.value;
+  }
+
+  /** Events that the server may not have had when it made this page. */
+  get news() {
+    return [...this.saved.value.filter(({ savedAt }) => savedAt >= performance.timeOrigin), ...this.pending];
   }
 
   add(type, fields = {}) {
@@ -65,6 +71,8 @@ export class Outbox {
       const batch = new Set(this.pending.slice(0, BATCH));
       const { ok, status } = await this.post("events", JSON.stringify([...batch]));
       if (!ok && ![SUPERSEDED, ...HOPELESS].includes(status)) return;
+      const stars = [...batch].filter(({ type }) => ok && type === "rating").map((star) => ({ ...star, savedAt: Date.now() }));
+      if (stars.length) this.saved.value = [...this.saved.value, ...stars].slice(-STARS_KEPT);
       this.unsent.value = this.pending.filter((event) => !batch.has(event));
       if (ok && !this.pending.length) this.report("saved");
     }

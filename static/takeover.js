@@ -26,6 +26,7 @@ export async function takeOver({ key, page, place }, onLoss) {
   const kept = new Memory("localStorage", `${key}/place`, place);
   if (isFurther(place, kept.value)) kept.value = place;
   const unsent = new Memory("localStorage", `${key}/unsent`, []);
-  memories.push(kept, unsent);
-  return { page, place: kept, unsent, forget: () => [newest, ...memories].forEach((memory) => memory.erase()) };
+  const saved = new Memory("localStorage", `${key}/saved`, []);
+  memories.push(kept, unsent, saved);
+  return { page, place: kept, unsent, saved, forget: () => [newest, ...memories].forEach((memory) => memory.erase()) };
 }

@@ -27,12 +27,13 @@ function retire(message) {
   document.getElementById(message).hidden = false;
 }
 
-const { page, place, unsent, forget } = await takeOver(settings, () => retire("elsewhere"));
+const { page, place, unsent, saved, forget } = await takeOver(settings, () => retire("elsewhere"));
 const outbox = new Outbox({
   address: form.action,
   token: form.elements.csrf_token.value,
   page,
   unsent,
+  saved,
   report(status) {
     if (status === "refused") retire("refused");
     else if (status === "superseded" && !isLeaving) retire("elsewhere");
@@ -43,7 +44,7 @@ const outbox = new Outbox({
 });
 const log = (type, fields) => outbox.add(type, { position_s: playback?.position_s ?? place.value.position_s, ...fields });
 
-const answers = new Answers(form, settings.key, outbox.pending, (detail, stars) => {
+const answers = new Answers(form, settings.key, outbox.news, (detail, stars) => {
   saving.textContent = saving.dataset.saving;
   log("rating", { detail, stars });
   outbox.flush();

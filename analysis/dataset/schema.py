@@ -144,6 +144,7 @@ VIEWS = Table(
         Column("planned_height_px", "integer", "The planned height, on average over the video."),
         Column("planned_kbps", "integer", "The planned rungs' bitrate, on average over the video."),
         Column("planned_switches", "integer", "Changes of quality planned in the whole video."),
+        Column("due_switches", "integer", "Those within the content that was played."),
         Column("delivered_height_px", "number", "The frames' height, over the content played."),
         Column("delivered_kbps", "number", "The bitrate of the rungs shown, over the same."),
         Column("delivered_switches", "integer", "Changes of quality that the browser showed."),

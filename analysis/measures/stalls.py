@@ -22,6 +22,8 @@ class Delivery:
     views_as_planned: int | None
     views_with_buffering: int | None
     waits_cut_short: int
+    due_switches: int | None
+    delivered_switches: int | None
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,9 @@ class Stalls:
 
 
 def stall_check(sample: Sample) -> Stalls:
-    views = sample.views.select("session", "cached", "cut_short", "^.*(stall|startup|buffering).*$")
+    views = sample.views.select(
+        "session", "cached", "cut_short", "^.*(stall|startup|buffering|switches).*$"
+    )
     views = views.drop_nulls("delivered_stalls")
     if views.is_empty():
         raise NotEstimable("the data does not record the stalls that a player delivered")
@@ -111,5 +115,6 @@ def _delivery(views: pl.DataFrame) -> Delivery:
         views_as_planned=total(_DUE == _DELIVERED),
         views_with_buffering=total(pl.col("buffering_ms") >= NOTICEABLE_BUFFERING_MS),
         waits_cut_short=pl.col("cut_short").count(),
+        **{name: total(pl.col(name)) for name in ("due_switches", "delivered_switches")},
     )
     return Delivery(**summary.row(0, named=True))

@@ -24,6 +24,7 @@ _VIEW_COLUMNS = [
     *("duration_s", "watched_s", "hidden_ms", "startup_ms", "planned_startup_ms", "buffering_ms"),
     *("due_stalls", "due_stall_ms", "delivered_stalls", "delivered_stall_ms"),
     *("planned_stalls", "planned_stall_ms", "height_px", "relevance", "player_overrides"),
+    *("due_switches", "delivered_switches"),
 ]
 
 

@@ -102,11 +102,9 @@ class EmulatedDelivery(Delivery):
     def ladder(self, video: int, cached: bool) -> Ladder | None:
         if not self.player.adapts:
             return None
-        (source_px, lowered_px), duration_s = (
-            self._heights_of(video),
-            self.assumed_duration_s[video],
-        )
-        return ladder_of(self.player, source_px, 0 if cached else lowered_px, float(duration_s))
+        source_px, lowered_px = self._heights_of(video)
+        duration_s = float(self.assumed_duration_s[video])
+        return ladder_of(self.player, source_px, 0 if cached else lowered_px, duration_s)
 
     @cached_property
     def expected(self) -> QosEstimates:

@@ -93,10 +93,8 @@ class FixedDelivery(Delivery):
         played["stall_ms"] = script.stall_ms_in(duration_s)
         spells, source_px = self._spells(*heights), heights[0] // 2 * 2
         start_s, height_px, kbps = np.array(spells, float).T.copy()
-        counts, scores = (
-            _spells_in(spells, duration_s),
-            self.judge.picture(height_px, kbps, source_px),
-        )
+        counts = _spells_in(spells, duration_s)
+        scores = self.judge.picture(height_px, kbps, source_px)
         picture = picture_factors(model, start_s, scores, _from_0(counts), duration_s)
         played["stars"] = stars_of.py_func(model, picture, self._waits_factors(duration_s))
         if not script.quality:

@@ -79,10 +79,9 @@ def _print_summary(summary: "Summary") -> None:
     def spelled(estimate: "Estimate", sign: str = "") -> str:
         if estimate.value is None:
             return "-"
-        low, high, form = estimate.low, estimate.high, ".3f" if sign else digits_for(estimate.value)
-        return f"{estimate.value:{sign}{form}}" + (
-            "" if low is None else f" [{low:{form}}, {high:{form}}]"
-        )
+        form, low = ".3f" if sign else digits_for(estimate.value), estimate.low
+        bounds = "" if low is None else f" [{low:{form}}, {estimate.high:{form}}]"
+        return f"{estimate.value:{sign}{form}}{bounds}"
 
     arms = summary.arms.values()
     rows = [

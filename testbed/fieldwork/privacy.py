@@ -64,7 +64,8 @@ def privacy_statement(version: Version) -> str:
         ],
         "In the participant's browser": [
             "One first-party cookie with two random tokens, for 30 days.",
-            "In its local storage, the place in the current video and any answers not yet sent.",
+            "In its local storage, the place in the current video, its stars, and any answers "
+            "not yet sent.",
             "A comment that they are typing, until the tab closes.",
         ],
         "Third parties": others or ["None. Every request goes to the study's own server."],

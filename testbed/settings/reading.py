@@ -79,9 +79,8 @@ def _locate(location: tuple[str | int, ...]) -> tuple[tuple[str | int, ...], typ
             if not inner:
                 # A list of inline tables goes on with an entry's number, and its key.
                 kinds = [type(part) for part in location[depth + 1 :]]
-                return location if kinds == [int, str] and key in SCRIPT_KEYS else location[
-                    : depth + 1
-                ], section
+                is_inner = key in SCRIPT_KEYS and kinds == [int, str]
+                return (location if is_inner else location[: depth + 1]), section
             section = inner[0]
     return location, section
 

@@ -95,6 +95,7 @@ views = sa.Table(
     sa.Column("delivered_height_px", sa.Double),
     sa.Column("delivered_kbps", sa.Double),
     sa.Column("delivered_switches", sa.Integer),
+    sa.Column("due_switches", sa.Integer),
     sa.Column("cut_short", sa.Text),
     sa.Column("player_overrides", sa.Integer),
     sa.Column("playback_error", sa.Text),

@@ -68,7 +68,7 @@ def test_no_cell_is_a_formula(tmp_path):
 def test_the_manifest_describes_the_files_and_private_columns_stay_out(tmp_path):
     package = json.loads((write(tmp_path) / "datapackage.json").read_bytes())
     assert (package["qosrec"]["seed"], list(package["qosrec"]["versions"])) == (7, ["v1"])
-    assert [r["rows"] for r in package["resources"]] == [0, 2, 0, 0, 1, 0]
+    assert [r["rows"] for r in package["resources"]] == [0, 2, 0, 0, 0, 1, 0]
     for resource in package["resources"]:
         content = (tmp_path / resource["path"]).read_bytes()
         assert resource["hash"] == f"sha256:{hashlib.sha256(content).hexdigest()}"

@@ -39,7 +39,7 @@ def newest(study):
     return view, data.quality.filter(**own), data.events.filter(**own)
 
 
-def test_a_script_is_shown_to_the_frame_and_nothing_else_changes(page, scripted):
+def test_a_script_is_shown_to_the_frame_and_nothing_else_changes(page, scripted, qosrec):
     study, url = scripted
     hosts = set()
     page.on("request", lambda request: hosts.add(request.url.removeprefix("blob:").split("/")[2]))
@@ -82,6 +82,7 @@ def test_a_script_is_shown_to_the_frame_and_nothing_else_changes(page, scripted)
         1,
     )
     assert view["delivered_height_px"] == pytest.approx(view["planned_height_px"], abs=10)
+    assert "changes of quality, against" in qosrec("analyze", study, "--out", study / "report")
     assert (view["buffering_ms"], view["watched_s"]) == pytest.approx((0, 4), abs=0.1)
 
 

@@ -193,3 +193,18 @@ def test_a_wifi_portal_is_not_taken_for_the_server(page, study, url):
     page.unroute_all()
     expect(page.locator("#saving")).to_have_text("Saved")
     assert first_view(study)["qos"] == 1
+
+
+@pytest.mark.parametrize("player", ["own"])
+def test_a_star_that_is_saved_while_another_tab_loads_shows_there(page, url):
+    acting.reach_first_video(page, url, "Video 1")
+    page.route("**/events?*", lambda route: route.abort())
+    acting.give_stars(page, {"qos": 4})
+    second, held = page.context.new_page(), []
+    second.route("**/takeover.js", lambda route: held.append(route))
+    second.goto(url, wait_until="commit")
+    expect(second.locator("input[name=qos][value='4']")).not_to_be_checked()
+    page.unroute("**/events?*")
+    expect(page.locator("#saving")).to_have_text("Saved")
+    held[0].continue_()
+    expect(second.locator("input[name=qos][value='4']")).to_be_checked()

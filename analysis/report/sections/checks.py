@@ -19,6 +19,8 @@ _STALL_ROWS = {
     "due_stalls": "Stalls due",
     "delivered_stalls": "Stalls delivered",
     "views_as_planned": "Views with the planned number",
+    "due_switches": "Switches of quality due",
+    "delivered_switches": "Switches of quality shown",
     "waits_cut_short": "Views that ended during a wait",
     "views_with_buffering": f"Views with {NOTICEABLE_BUFFERING_MS} ms or more of natural buffering",
 }
@@ -62,6 +64,12 @@ def stalls(results: Results) -> Section | None:
         section.method += " A wait that was cut short is counted, and its length is not compared."
     if results.about.source != "simulated" and found.all.due_stalls:
         section.findings.append(_stall_finding(found))
+    if due := found.all.due_switches:
+        shown = counted(found.all.delivered_switches or 0, "change")
+        detail = "Each is counted from the first frame that the browser presented in it."
+        section.findings.append(
+            Finding(f"The player showed {shown} of quality, against {due:,} due.", detail)
+        )
     return section
 
 

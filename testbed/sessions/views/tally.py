@@ -60,10 +60,15 @@ def _delivered_quality(shown: Events, plan: PlaybackPlan, watched_s: float) -> d
     kbps = {spell.start_s: spell.kbps for spell in plan.quality}
     seen = (Spell(_at_s(e), e["height_px"], kbps.get(e["planned_position_s"], 0)) for e in shown)
     spells = spells_of(sorted(spell for spell in seen if spell.height_px))
-    if not (spells and watched_s):
+    if not (plan.quality and watched_s):
         return {}
+    # As with a stall, one at the very point where the viewer stopped counts only if it came.
+    begun_s = max([watched_s - _OVERRUN_S, *(event["planned_position_s"] or 0 for event in shown)])
+    due = {"due_switches": sum(spell.start_s <= begun_s for spell in plan.quality[1:])}
+    if not spells:
+        return due
     height_px, mean_kbps = mean_quality((spells[0]._replace(start_s=0), *spells[1:]), watched_s)
-    return {
+    return due | {
         "delivered_height_px": round(height_px, 1),
         "delivered_kbps": round(mean_kbps, 1) if all(kbps.values()) else None,
         "delivered_switches": len(spells) - 1,

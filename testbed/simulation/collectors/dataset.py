@@ -123,12 +123,9 @@ class DatasetRows:
 
     def _views(self, now: np.ndarray, playback: np.ndarray, responses: np.ndarray) -> pl.DataFrame:
         columns = {name: now[name] for name in ("cached", "position", "nudged", "relevance")}
-        columns |= {name: playback[name] for name in ("duration_s", "height_px")}
+        columns |= {name: playback[name] for name in ("duration_s", "height_px", "top_height_px")}
         columns |= {f"planned_{n}": playback[n] for n in _PLANNED}
-        columns["planned_height_px"], columns["top_height_px"] = (
-            playback["mean_height_px"],
-            playback["top_height_px"],
-        )
+        columns["planned_height_px"] = playback["mean_height_px"]
         columns["watched_s"] = playback["duration_s"] * responses["watched"]
         columns |= {name: responses[name] for name in RATINGS}
         was_clicked = pl.col("position") > 0

@@ -9,8 +9,10 @@ from contextlib import closing, contextmanager
 import click
 import pytest
 
+from recommender.quality.model import default_model
 from testbed.cli.main import main
 from tests.analysis.generated import generate, save
+from tests.analysis.rated_clips import write_ratings
 from tests.files import contents
 from tests.predictor.networks import made_up_frames, write_wsdream
 from tests.processes import free_port, running, wait_for_page
@@ -26,6 +28,7 @@ CALLS = {
     "sweep": "study --vary session.slate=3,4 --sessions 20 --workers 1",
     "analyze": "ratings.csv",
     "calibrate": "pilot",
+    "fit-quality": "rated",
     "fetch-logs": "--url {url}/cabaret.zip",
     "reproduce": "cabaret",
     "qos fetch": "--url {url}/wsdream.zip",
@@ -87,6 +90,7 @@ def world(tmp_path_factory, qosrec, live_study):
     (root / "ratings.csv").write_text("interest,qos,qoe\n1,2,1\n5,4,4\n3,3,3\n")
     (root / "pairs.csv").write_text("user,service\n" + "u1,s0\nu2,s1\n" * 100)
     save(generate(150), root / "pilot")
+    write_ratings(root / "rated", default_model(), clips=30)
     for folder in ("measured", "cabaret/Logfiles"):
         (root / folder).mkdir(parents=True)
     made_up_frames()[0].write_csv(root / "measured" / "measurements.csv")
@@ -163,13 +167,15 @@ def test_a_full_disk_is_named_in_every_format(world, qosrec, tmp_path, file_form
     assert not (tmp_path / "new").exists()
 
 
-@pytest.mark.parametrize("command", [command for command in COMMANDS if command != NOT_RUN])
+@pytest.mark.parametrize("command", [c for c in COMMANDS if c not in (NOT_RUN, "fit-quality")])
 def test_a_result_with_no_receipt_as_from_the_first_release_is_replaced(world, command):
     out = world.result(command)
     names = contents(out).keys()
     for receipt in (out.with_name(f".{out.name}.qosrec"), out / ".qosrec"):
         if receipt.exists():
             receipt.unlink()
+    for newer in out.glob("results.p*") if command == "sweep" else ():
+        newer.unlink()
     if command == "payments":
         first = ["recruiter_id,completion_code,status,pay,views,minutes,started_at"]
         rows = [",".join(line.split(",")[:7]) for line in out.read_text().splitlines()[1:]]

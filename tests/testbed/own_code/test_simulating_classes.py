@@ -19,7 +19,7 @@ def simulated(folder, sessions, workers=None, **settings):
 
 
 def test_each_example_is_under_40_lines():
-    assert [len(f.read_text().splitlines()) < 40 for f in EXAMPLES.glob("*.py")] == [True] * 3
+    assert [len(f.read_text().splitlines()) < 40 for f in EXAMPLES.glob("*.py")] == [True] * 4
 
 
 def test_the_history_policy_nudges_only_after_a_stall(tmp_path):

@@ -49,7 +49,10 @@ def test_a_truncated_or_damaged_file_never_crashes(tmp_path, name, cut, noise, r
     try:
         version = build(Study.open(tmp_path), force=True).version
     except (StudyError, DataError) as error:
-        is_sound = any(word in str(error) for word in (".csv", ".txt", ".json", ".toml", "region"))
+        is_sound = any(
+            word in str(error)
+            for word in (".csv", ".txt", ".json", ".toml", "region", "does not exist")
+        )
     else:
         arm = next(iter(version.settings.arms))
         plan = version.delivery(arm).plan(Viewing(0, 30.0))

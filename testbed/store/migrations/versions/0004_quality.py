@@ -27,6 +27,7 @@ def upgrade() -> None:
     op.add_column("views", sa.Column("delivered_height_px", sa.Double()))
     op.add_column("views", sa.Column("delivered_kbps", sa.Double()))
     op.add_column("views", sa.Column("delivered_switches", sa.Integer()))
+    op.add_column("views", sa.Column("due_switches", sa.Integer()))
     op.add_column("events", sa.Column("height_px", sa.Integer()))
     op.add_column("offers", sa.Column("abr_fallback", sa.Text()))
     op.add_column("offers", sa.Column("abr_problem", sa.Text()))
