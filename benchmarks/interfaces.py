@@ -136,6 +136,10 @@ def _functions(folder: Path, scale: int) -> Timings:
         "Recommender.slate": lambda: nudger.slate(7, [1, 2]),
         "session_demand": lambda: recommender.session_demand(nudger, start, np.ones(5), np.ones(5)),
         "rerank": lambda: recommender.rerank(services, np.full(len(services), 4), prediction),
+        "playback_stars": lambda: recommender.playback_stars(
+            200 * scale, [(9, 1)] * 5 * scale, [(4, 720, 2000)] * 50 * scale
+        ),
+        "stream": lambda: recommender.stream(200 * scale, [(20, 3000), (15, 400)]),
         "load_model": lambda: predictor.load_model(folder / "qos.model"),
         "Model.predict": lambda: model.predict(["1"] * len(services), services),
         "read_table": lambda: analysis.read_table(folder / "qos.csv", required=["rt"]).numbers(

@@ -189,6 +189,8 @@ def _rank(
 ) -> None:
     """Rank each baseline, and then let each candidate from outside it try for a place."""
     weights, rises_with_both = scoring.weights, min(scoring.weights) >= 0
+    # The score is concave in QoS, so no expected score is above that of this mean.
+    best_qos = qos.ceiling[1].sum() / qos.ceiling.shape[1]
     for index in range(len(now)):
         session, slate = now[index], baselines[index]
         baseline, size = slate["baseline"], slate["size"]
@@ -216,8 +218,7 @@ def _rank(
             own = relevance[row, column]
             interest = _interest(scoring, relevance_kept(own, True, weakest), leaning)
             # Rows are in falling relevance, so once even the best QoS would lose, all will.
-            _, most = expected_experience(weights, qos.ceiling, 1, 1.0, interest)
-            if rises_with_both and most <= to_beat:
+            if rises_with_both and np.float32(_experience(weights, best_qos, interest)) <= to_beat:
                 break
             found = _estimate(weights, qos, is_cached[video], session["network"], video, interest)
             is_new = found[1] > to_beat and place_in(baseline, video) < 0
