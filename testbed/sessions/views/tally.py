@@ -57,11 +57,11 @@ def tally(events: Events, plan: PlaybackPlan, duration_s: float | None) -> dict[
 
 def _delivered_quality(shown: Events, plan: PlaybackPlan, watched_s: float) -> dict[str, Any]:
     """Heights are as the browser measured them. A bitrate is that of the spell that it showed."""
+    if not (plan.quality and watched_s):
+        return {}
     kbps = {spell.start_s: spell.kbps for spell in plan.quality}
     seen = (Spell(_at_s(e), e["height_px"], kbps.get(e["planned_position_s"], 0)) for e in shown)
     spells = spells_of(sorted(spell for spell in seen if spell.height_px))
-    if not (plan.quality and watched_s):
-        return {}
     # As with a stall, one at the very point where the viewer stopped counts only if it came.
     begun_s = max([watched_s - _OVERRUN_S, *(event["planned_position_s"] or 0 for event in shown)])
     due = {"due_switches": sum(spell.start_s <= begun_s for spell in plan.quality[1:])}

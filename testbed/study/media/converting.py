@@ -12,6 +12,7 @@ from filelock import FileLock
 
 from testbed.errors import StudyError
 from testbed.files import replacing, write_bytes
+from testbed.sources.media.fragments import piece_offsets
 from testbed.sources.media.probe import Clip, Probe, Unplayable, is_whole_jpeg, is_whole_mp4
 from testbed.study.catalogs.clips import examine_files
 from testbed.study.catalogs.parallel import Progress, Share, for_each
@@ -36,9 +37,9 @@ class Job:
     def is_thumbnail(self) -> bool:
         return self.out.suffix == ".jpg"
 
-    def is_done(self, study: Study) -> bool:
+    def is_done(self) -> bool:
         if self.track:
-            return self.track.is_whole(study)
+            return self.track.is_whole(piece_offsets(self.out))
         return (is_whole_jpeg if self.is_thumbnail else is_whole_mp4)(self.out)
 
 
@@ -49,7 +50,7 @@ def convert(study: Study, wanted: Iterable[Job], tell: Tell, progress: Progress)
         for folder in ("videos", "renditions", "ladders"):
             for partial in (study.built / folder).glob(".partial-*"):
                 partial.unlink()
-        jobs = [job for job in dict.fromkeys(wanted) if not job.is_done(study)]
+        jobs = [job for job in dict.fromkeys(wanted) if not job.is_done()]
         stamps = {job.original: content_stamp(job.original) for job in jobs}
         findings = examine_files(study, stamps, True, progress)
         probes: dict[Path, tuple[Job, Probe]] = {}

@@ -43,7 +43,7 @@ def offsets_in(study: Study, track: Track) -> list[int] | None:
 def is_at_hand(study: Study, version: Version, arm: str, video: int, cached: bool) -> bool:
     """Whether the server has all that this view of one of its files needs."""
     if tracks := tracks_in(version, arm, video, cached):
-        return all(offsets_in(study, track) is not None for track in tracks)
+        return all(track.is_whole(offsets_in(study, track)) for track in tracks)
     file = video_file(study, version, video, version.delivery(arm).lowered_file_px(video, cached))
     return bool(file and file.is_file())
 

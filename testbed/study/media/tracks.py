@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from recommender.delivery.delivery import Ladder
 from recommender.streaming.player import Rung
-from testbed.sources.media.fragments import piece_offsets
 from testbed.study.folder import Study
 
 
@@ -25,8 +24,8 @@ class Track(NamedTuple):
     def file(self, study: Study) -> Path:
         return track_file(study, self.name)
 
-    def is_whole(self, study: Study) -> bool:
-        offsets = piece_offsets(self.file(study))
+    def is_whole(self, offsets: list[int] | None) -> bool:
+        """Whether a file with these `piece_offsets` holds all of it."""
         return offsets is not None and (not self.rung or len(offsets) == len(self.cuts_s) + 1)
 
 

@@ -30,10 +30,8 @@ def unfilled(deliveries: Deliveries, regional: RegionalCatalog) -> bool:
     cache = deliveries.settings.cache
     if cache.size is None or cache.rule != "paper":
         return False
-    room, others = (
-        cache_room(deliveries, regional.own),
-        np.flatnonzero(regional.own & ~regional.is_cached),
-    )
+    room = cache_room(deliveries, regional.own)
+    others = np.flatnonzero(regional.own & ~regional.is_cached)
     left = room.capacity - room.sizes_of(regional.cached).sum()
     return bool(len(others)) and left >= room.sizes_of(others).max()
 

@@ -26,10 +26,7 @@ def pieces_for(visit: Visit, view: rows.Row, plan: PlaybackPlan) -> dict[str, An
     by_rung, starts_s = {track.rung: track for track in rungs}, [s.start_s for s in plan.quality]
     cuts_s = rungs[0].cuts_s
     shown = [by_rung[plan.quality[bisect(starts_s, at_s) - 1][1:]] for at_s in cuts_s]
-    if (
-        any(len(offsets[track.rung] or ()) != len(cuts_s) + 1 for track in shown)
-        or offsets[None] is None
-    ):
+    if not all(track.is_whole(offsets[track.rung]) for track in (*shown, sound)):
         return {"video": {"files": [], "pieces": []}}
 
     def listed(pieces: list[tuple[float, Track]]) -> dict[str, Any]:

@@ -114,14 +114,14 @@ def _encoded(
             jobs[video] = [Job(original, clip, t.file(study), track=t) for t in tracks]
     convert(study, (job for own in jobs.values() for job in own), tell, progress)
     return {
-        video: _as_kbps(_sizes_of(study, own[:-1], len(player.ladder)), durations_s[video], player)
+        video: _as_kbps(_sizes_of(own[:-1], len(player.ladder)), durations_s[video], player)
         for video, own in jobs.items()
     }
 
 
-def _sizes_of(study: Study, jobs: Sequence[Job], rungs: int) -> np.ndarray:
+def _sizes_of(jobs: Sequence[Job], rungs: int) -> np.ndarray:
     """Rungs that the clip is too small for have the size 0."""
-    if not all(job.is_done(study) for job in jobs):
+    if not all(job.is_done() for job in jobs):
         raise StudyError(f"{jobs[0].original} changed while it was read. Try again.")
     sizes = np.diff([piece_offsets(job.out) or [] for job in jobs]).T
     return np.pad(sizes, ((0, 0), (0, rungs - len(jobs))))
